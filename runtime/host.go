@@ -100,7 +100,7 @@ func (h *Host) JumpFingerprints() []string { return h.ssh.JumpFingerprints() }
 // SwitchOff disables and stops units in order, whatever a profile did. It goes
 // on past a unit that resists, and reports all that did.
 func (h *Host) SwitchOff(ctx context.Context, units []string) error {
-	release, err := h.hold(ctx)
+	release, err := h.ssh.Hold(ctx)
 	if err != nil {
 		return err
 	}
@@ -132,12 +132,6 @@ func (h *Host) Journal(ctx context.Context, unit string) (string, error) {
 // [errors.ErrUnsupported] if the host has neither curl nor openssl to try with.
 func (h *Host) Reach(ctx context.Context, endpoint, caPEM string) error {
 	return h.publish(h.ssh.Reach(ctx, endpoint, caPEM))
-}
-
-// hold makes the operations until release one run, which no other run on the
-// host overlaps, from this process or another.
-func (h *Host) hold(ctx context.Context) (release func(), err error) {
-	return h.ssh.Hold(ctx)
 }
 
 // hostOps performs operations on a Host, and publishes their errors.

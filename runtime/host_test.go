@@ -134,10 +134,10 @@ func TestHostInTheLab(t *testing.T) {
 	})
 	t.Run("Journal", func(t *testing.T) {
 		h.secrets.Add("hunter2-token")
-		labtest.Sh(t, machine, `systemd-run --unit=talks sh -c 'seq 100; echo token hunter2-token; sleep 600'
+		labtest.Sh(t, machine, `systemd-run --unit=talks sh -c 'seq 100; echo token hunter2-token abcdef.0123456789abcdef; sleep 600'
 			until journalctl -u talks -o cat | grep -q ^token; do sleep 0.05; done`)
 		text, err := h.Journal(t.Context(), "talks")
-		if err != nil || !strings.Contains(text, "100\ntoken ***") || strings.Count(text, "\n") != 29 {
+		if err != nil || !strings.Contains(text, "100\ntoken *** ***") || strings.Count(text, "\n") != 29 {
 			t.Errorf("got %q, %v; want the last 30 lines, masked", text, err)
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -52,7 +51,7 @@ func newCRDsAdopt() *cobra.Command {
 }
 
 func printOutcomes(out io.Writer, outcomes []crds.Outcome, release crds.Release, dryRun bool) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	for _, o := range outcomes {
 		text := strings.TrimSuffix(string(o.Result)+": "+o.Reason, ": ")
 		if o.Result == crds.Adopted {

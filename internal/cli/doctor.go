@@ -26,7 +26,7 @@ keys in the pool's Secrets. It exits 1 if a check fails; a warning does not coun
 		Args:    cobra.ArbitraryArgs,
 	}
 	cmd.AddCommand(newDoctorPod())
-	cluster, selected, output := poolFlags(cmd), selectorFlag(cmd), viewFlag(cmd)
+	cluster, selected, output := poolFlags(cmd), selectorFlag(cmd), reportFlag(cmd)
 	var options doctor.Options
 	clusterOnly := cmd.Flags().Bool("cluster-only", false, "log in to no host")
 	cmd.Flags().IntVar(&options.Parallel, "parallel", 32, "how many hosts to check at a time")
@@ -61,7 +61,7 @@ func newDoctorPod() *cobra.Command {
 		Short: "Say why a pending pod gets no host",
 		Args:  cobra.ExactArgs(1),
 	}
-	cluster, output := clusterFlags(cmd), viewFlag(cmd)
+	cluster, output := clusterFlags(cmd), reportFlag(cmd)
 	namespace := cmd.Flags().StringP("namespace", "n", "", "the pod's namespace (default: the context's)")
 	cmd.Flags().StringVar(&cluster.namespace, "pool-namespace", cluster.namespace, "the pool namespace")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
@@ -84,11 +84,11 @@ func newDoctorPod() *cobra.Command {
 }
 
 // conclude prints a report, and fails the command unless all is well.
-func conclude[T any](w io.Writer, v view, report T, well bool, lines func(_ screen, _ T, wide bool) []string) (err error) {
-	if v.isData() {
-		err = writeData(w, v, report)
+func conclude[T any](w io.Writer, f format, report T, well bool, lines func(_ screen, _ T, wide bool) []string) (err error) {
+	if f.isData() {
+		err = writeData(w, f, report)
 	} else {
-		err = writeLines(w, lines(screenOf(w), report, v == viewWide))
+		err = writeLines(w, lines(screenOf(w), report, f == formatWide))
 	}
 	if err == nil && !well {
 		return errReported

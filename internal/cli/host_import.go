@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/inventory"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -54,7 +55,7 @@ line; "-" is standard input. Neither the cluster nor any host is contacted.`,
 	flags := cmd.Flags()
 	flags.StringVar(&i.secret, "secret", "", "the Secret that holds the hosts' SSH key (required)")
 	flags.StringVar(&i.jumpSecret, "jump-secret", "", "the Secret that holds the jump hosts' SSH key (default: --secret)")
-	flags.StringVarP(&i.namespace, "namespace", "n", "kpssh-system", "the pool namespace")
+	flags.StringVarP(&i.namespace, "namespace", "n", wellknown.Namespace, "the pool namespace")
 	flags.StringVar(&i.user, "user", "", "the user for hosts that name none (default root)")
 	flags.StringToStringVarP(&i.labels, "label", "l", nil, "labels for every host, as key=value; the file's class and zone win")
 	flags.StringVar(&i.options.Group, "group", "", "import only this Ansible group")
@@ -118,7 +119,7 @@ func (i *hostImport) run(cmd *cobra.Command, path string) error {
 
 func (i *hostImport) manifest(h inventory.Host) ([]byte, error) {
 	host := v1alpha1.SSHHost{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.Group + "/v1alpha1", Kind: "SSHHost"},
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "SSHHost"},
 		ObjectMeta: metav1.ObjectMeta{Name: h.Name, Namespace: i.namespace, Labels: map[string]string{}},
 		Spec: v1alpha1.SSHHostSpec{
 			Address: h.Address, Port: int32(h.Port), User: cmp.Or(h.User, i.user),

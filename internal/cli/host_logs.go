@@ -27,7 +27,7 @@ For each of install, join, leave and uninstall, the cluster keeps the last run
 that worked and the last that failed. The host itself is not contacted.`,
 		Args: cobra.ExactArgs(1),
 	}
-	cluster, output := poolFlags(cmd), viewFlag(cmd)
+	cluster, output := poolFlags(cmd), reportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		pool, err := cluster.open()
 		if err != nil {
@@ -50,7 +50,7 @@ that worked and the last that failed. The host itself is not contacted.`,
 		}
 		var lines []string
 		for _, run := range runs {
-			lines = append(append(lines, ""), runLines(screenOf(out), run, *output == viewWide)...)
+			lines = append(append(lines, ""), runLines(screenOf(out), run, *output == formatWide)...)
 		}
 		return writeLines(out, lines[1:])
 	}

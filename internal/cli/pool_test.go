@@ -86,7 +86,7 @@ func testStatus(s poolScene) {
 	}
 	s.run("status -o wide -l name=a", 0, "claim-1 127.0.0.1", "Hosts: 1")
 	s.run("status -o yaml", 0, "claim: claim-1")
-	s.run("status -o xml", 2, "use one of text, wide, json, yaml")
+	s.run("status -o xml", 2, "use text, wide, json or yaml")
 	var status fleet.Status
 	if err := json.Unmarshal([]byte(s.run("status -o json", 0)), &status); err != nil || status.Totals.States["InUse"] != 1 || status.Hosts[1].Reason != "Busy" {
 		s.Errorf("%+v, %v", status, err)

@@ -44,20 +44,6 @@ rejected, and 2 if the call is wrong.`,
 	return cmd
 }
 
-func oneProfile(_ *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return errors.New("name one profile: a folder, a .star file, a ConfigMap manifest or a shipped name")
-	}
-	return nil
-}
-
-func completeProfile(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return runtime.Builtins(), cobra.ShellCompDirectiveDefault
-}
-
 // check rejects, under rule 0, files that are there but make no profile.
 func check(ctx context.Context, pathOrName string) (runtime.Report, error) {
 	src, err := runtime.ReadSource(pathOrName)
@@ -98,11 +84,4 @@ func printReport(w io.Writer, report runtime.Report) {
 		verdict += ", " + plural(n, "warning")
 	}
 	fmt.Fprintln(w, verdict)
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

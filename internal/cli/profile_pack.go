@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/signing"
-	"github.com/kpssh/karpenter-provider-ssh/runtime"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 )
 
 func newProfilePack() *cobra.Command {
@@ -27,7 +27,7 @@ and their settings stay out. A rejected profile prints nothing, and exits with 1
 		ValidArgsFunction: completeProfile,
 	}
 	name := cmd.Flags().String("name", "", "the ConfigMap's name (default: the profile's)")
-	namespace := cmd.Flags().StringP("namespace", "n", "kpssh-system", "the pool's namespace")
+	namespace := cmd.Flags().StringP("namespace", "n", wellknown.Namespace, "the pool namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if problems := validation.IsDNS1123Subdomain(cmp.Or(*name, "default")); len(problems) > 0 {
 			return usageError{fmt.Errorf("--name %q: %s", *name, problems[0])}
@@ -48,22 +48,6 @@ and their settings stay out. A rejected profile prints nothing, and exits with 1
 		return writeConfigMap(cmd.OutOrStdout(), cmp.Or(*name, report.Name), *namespace, files)
 	}
 	return cmd
-}
-
-// readValid reads a profile that must pass the contract check. Findings go to stderr.
-func readValid(cmd *cobra.Command, pathOrName string) (runtime.Source, runtime.Report, error) {
-	src, err := readSource(pathOrName)
-	if err != nil {
-		return src, runtime.Report{}, err
-	}
-	report, err := runtime.Check(cmd.Context(), src)
-	if len(report.Findings) > 0 {
-		printReport(cmd.ErrOrStderr(), report)
-	}
-	if err == nil && !report.Valid {
-		err = errReported
-	}
-	return src, report, err
 }
 
 func writeConfigMap(w io.Writer, name, namespace string, files map[string]string) error {

@@ -4,61 +4,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"sigs.k8s.io/yaml"
 )
-
-// A view is the value of --output for a command that reports on a cluster.
-type view string
-
-const (
-	viewText view = "text"
-	viewWide view = "wide"
-	viewJSON view = "json"
-	viewYAML view = "yaml"
-)
-
-var views = []string{string(viewText), string(viewWide), string(viewJSON), string(viewYAML)}
-
-// viewFlag adds --output to cmd.
-func viewFlag(cmd *cobra.Command) *view {
-	v := viewText
-	cmd.Flags().VarP(&v, "output", "o", "text, wide, json or yaml")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(views, cobra.ShellCompDirectiveNoFileComp)))
-	return &v
-}
-
-func (v *view) String() string { return string(*v) }
-func (v *view) Type() string   { return "format" }
-
-func (v *view) Set(value string) error {
-	if !slices.Contains(views, value) {
-		return fmt.Errorf("use one of %s", strings.Join(views, ", "))
-	}
-	*v = view(value)
-	return nil
-}
-
-// isData reports whether the view is for programs.
-func (v *view) isData() bool { return *v == viewJSON || *v == viewYAML }
-
-// writeData writes one document of a view that is for programs.
-func writeData[T any](w io.Writer, v view, value T) error {
-	if v == viewJSON {
-		return writeJSON(w, value)
-	}
-	text, err := yaml.Marshal(value)
-	if err == nil {
-		_, err = fmt.Fprintf(w, "---\n%s", text)
-	}
-	return err
-}
 
 // A screen is what a stream can show. Its size is zero unless it is a terminal.
 type screen struct {
@@ -94,7 +46,7 @@ func (s screen) paint(i ink, text string) string {
 	return "\x1b[" + string(i) + "m" + text + "\x1b[0m"
 }
 
-// flatten makes one line of text that came from a host, and that must not steer the terminal.
+// flatten makes one line of text that came from a host or a profile, and that must not steer the terminal.
 func flatten(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
@@ -140,4 +92,13 @@ func (s screen) table(rows [][]cell, fit bool) []string {
 func writeLines(w io.Writer, lines []string) error {
 	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	return err
+}
+
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -32,7 +32,7 @@ func TestWatchFitsATerminalAndKeepsErrorsInSight(t *testing.T) {
 	}
 	status.Hosts[99].LastError = strings.Repeat("x", 200)
 	var out strings.Builder
-	board := statusBoard{out: &out, view: viewText}
+	board := statusBoard{out: &out, format: formatText}
 	if err := board.redraw(screen{width: 100, height: 20}, status); err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/fleet"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -24,7 +25,7 @@ func newStatus() *cobra.Command {
 		Example: "  kpssh status --watch\n  kpssh status -l site=a -o json",
 		Args:    cobra.NoArgs,
 	}
-	cluster, selected, output := poolFlags(cmd), selectorFlag(cmd), viewFlag(cmd)
+	cluster, selected, output := poolFlags(cmd), selectorFlag(cmd), reportFlag(cmd)
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing the pool as it changes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		pool, err := cluster.open()
@@ -32,7 +33,7 @@ func newStatus() *cobra.Command {
 			return err
 		}
 		out, selection := cmd.OutOrStdout(), fleet.Selection{Labels: selected.labels}
-		board := statusBoard{out: out, view: *output, namespace: pool.Namespace}
+		board := statusBoard{out: out, format: *output, namespace: pool.Namespace}
 		meter := fleet.Meter{Client: pool}
 		summarize := func(hosts []v1alpha1.SSHHost) (status fleet.Status) {
 			var err error
@@ -59,27 +60,27 @@ func newStatus() *cobra.Command {
 // A statusBoard shows a pool's status, once or again and again.
 type statusBoard struct {
 	out       io.Writer
-	view      view
+	format    format
 	namespace string
 	shown     *fleet.Status
 }
 
 func (b *statusBoard) print(status fleet.Status) error {
-	if b.view.isData() {
-		return writeData(b.out, b.view, status)
+	if b.format.isData() {
+		return writeData(b.out, b.format, status)
 	}
 	return writeLines(b.out, append(b.hostLines(screenOf(b.out), status), b.totalLines(status)...))
 }
 
 // refresh redraws a terminal. Any other stream gets the status anew if that has changed.
 func (b *statusBoard) refresh(status fleet.Status) error {
-	if s := screenOf(b.out); s.height > 0 && !b.view.isData() {
+	if s := screenOf(b.out); s.height > 0 && !b.format.isData() {
 		return b.redraw(s, status)
 	}
 	if b.shown != nil && reflect.DeepEqual(*b.shown, status) {
 		return nil
 	}
-	if b.shown != nil && !b.view.isData() {
+	if b.shown != nil && !b.format.isData() {
 		fmt.Fprintln(b.out)
 	}
 	b.shown = &status
@@ -111,7 +112,7 @@ func (b *statusBoard) hostLines(s screen, status fleet.Status) []string {
 		return nil
 	}
 	row := func(state ink, always []string, wide []string, lastError string) (cells []cell) {
-		if b.view == viewWide {
+		if b.format == formatWide {
 			always = append(always, wide...)
 		}
 		for _, text := range always {
@@ -133,7 +134,7 @@ func (b *statusBoard) hostLines(s screen, status fleet.Status) []string {
 			[]string{h.Name, state, age, h.NodeClass, h.Profile, abbreviate(h.Revision), h.Claim},
 			[]string{h.Address, h.HostClass, h.Zone, strconv.FormatInt(h.CPUs, 10)}, h.LastError))
 	}
-	return s.table(rows, b.view != viewWide)
+	return s.table(rows, b.format != formatWide)
 }
 
 // abbreviate returns the first hex digits of a digest.
@@ -142,19 +143,13 @@ func abbreviate(digest string) string {
 	return digits[:min(len(digits), 8)]
 }
 
-// lifeOrder lists the states as a host goes through them.
-var lifeOrder = []v1alpha1.HostState{
-	v1alpha1.HostPending, v1alpha1.HostInstalling, v1alpha1.HostAvailable, v1alpha1.HostClaimed,
-	v1alpha1.HostInUse, v1alpha1.HostLeaving, v1alpha1.HostUnhealthy, v1alpha1.HostMaintenance,
-}
-
 func (b *statusBoard) totalLines(status fleet.Status) []string {
 	totals := status.Totals
 	if totals.Hosts == 0 {
 		return []string{fmt.Sprintf(`No SSHHosts found in the namespace %s. "kpssh host import" makes them from an inventory.`, b.namespace)}
 	}
 	var counts []string
-	for _, state := range lifeOrder {
+	for _, state := range wellknown.HostStates {
 		if n := totals.States[state]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, state))
 		}

@@ -3,22 +3,12 @@ package controller_test
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kpssh/karpenter-provider-ssh/internal/runlog"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
-
-// JumpFingerprints gives each jump host a key that is named after it.
-func (l *link) JumpFingerprints() (all []string) {
-	for _, jump := range l.target.Jumps {
-		all = append(all, "SHA256:"+jump.Address)
-	}
-	return all
-}
 
 func TestJumpHostsHaveTheirOwnSecretsAndPins(t *testing.T) {
 	s := parallel(t)
@@ -68,29 +58,40 @@ func TestKnownHostsCanBeRequired(t *testing.T) {
 	}
 }
 
-func TestLastRunsAreKeptAndProbesAddNone(t *testing.T) {
+func TestHostKeyIsPinnedUntilTheStatusIsCleared(t *testing.T) {
+	s := parallel(t)
+	m := s.warm(1)[0]
+	if !says(s.host(m).Status.Conditions, v1alpha1.ConditionHostKeyVerified, "TrustedOnFirstUse") {
+		t.Error("nothing says that the key was not verified")
+	}
+	m.change(func(st *state) { st.hostKey = "SHA256:new" })
+	s.awaitHost(m, v1alpha1.HostUnhealthy, "HostKeyMismatch")
+	s.patch(&corev1.Secret{ObjectMeta: s.meta(namespace, "")}, `{"stringData":{"privateKey":"rotated"}}`)
+	s.letProbesPass(m)
+	s.awaitHost(m, v1alpha1.HostUnhealthy, "HostKeyMismatch")
+
+	s.patchStatus(s.host(m), `{"hostKeyFingerprint":null}`)
+	if got := s.awaitHost(m, v1alpha1.HostAvailable, "").Status.HostKeyFingerprint; got != "SHA256:new" {
+		t.Errorf("fingerprint %s", got)
+	}
+}
+
+func TestMissingKeyNamesTheSecret(t *testing.T) {
+	s := parallel(t)
+	m := s.enrol(s.newMachine("a"), func(h *v1alpha1.SSHHost) { h.Spec.SSHKeySecretRef.Name = s.name + "-key" })
+	s.awaitHost(m, v1alpha1.HostUnhealthy, "InvalidCredentials", s.name+"-key does not exist")
+	secret := &corev1.Secret{ObjectMeta: s.meta(namespace, "key"), StringData: map[string]string{"id_rsa": "key"}}
+	s.create(secret)
+	s.awaitHost(m, v1alpha1.HostUnhealthy, "InvalidCredentials", "has no key privateKey")
+	s.patch(secret, `{"stringData":{"privateKey":"key"}}`)
+	s.awaitHost(m, v1alpha1.HostPending, "NoNodeClass")
+}
+
+func TestHostThatCannotReachTheAPIServerIsNotOffered(t *testing.T) {
 	s := parallel(t)
 	s.addClass()
-	m := s.addHost("a", failing("install", "the disk is full"))
-	s.await("two installs have failed", func() bool { f := s.host(m).Status.LastFailure; return f != nil && f.Count > 1 })
+	m := s.addHost("a", failing("read reach", "DNS: no such host"))
+	s.awaitHost(m, v1alpha1.HostUnhealthy, "APIServerUnreachable", "DNS")
 	m.change(mended)
-	s.awaitHost(m, v1alpha1.HostAvailable, "")
-	claim := s.addClaim("claim")
-	s.awaitHost(m, v1alpha1.HostInUse, "InUse")
-	s.delete(claim)
 	s.awaitOut(m)
-
-	load := func() []runlog.Run { return must(runlog.Load(t.Context(), admin, s.host(m))) }
-	runs := load()
-	var got []string
-	for _, run := range runs {
-		got = append(got, strings.TrimSpace(run.Phase+" "+run.Error))
-	}
-	if want := []string{"install the disk is full", "install", "join", "leave"}; !slices.Equal(got, want) || runs[0].Profile != s.name+"@1.0.0" {
-		t.Fatalf("runs: %+v", runs)
-	}
-	s.letProbesPass(m)
-	if !slices.EqualFunc(load(), runs, func(a, b runlog.Run) bool { return a.Started.Equal(b.Started) }) {
-		t.Error("a host at rest has new runs")
-	}
 }

@@ -46,11 +46,10 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/provider"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/release"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
-
-const name = "kpssh-controller"
 
 // Main runs the controller as a process does: it takes over the global loggers,
 // finds its cluster through KUBECONFIG or its pod, and reaches hosts over SSH.
@@ -89,7 +88,7 @@ func Run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime
 
 func run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime.Target) host.Machine) error {
 	ctx = o.core.ToContext(ctx)
-	api = rest.AddUserAgent(rest.CopyConfig(api), name)
+	api = rest.AddUserAgent(rest.CopyConfig(api), wellknown.Controller)
 	// Each client gets its own limiter, so a burst of work does not throttle the lease's renewal.
 	api.QPS, api.Burst = float32(o.core.KubeClientQPS), o.core.KubeClientBurst
 	clientset, err := kubernetes.NewForConfig(api)
@@ -118,7 +117,7 @@ func run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime
 	}
 
 	cached, live := m.GetClient(), m.GetAPIReader()
-	recorder := m.GetEventRecorderFor(name)
+	recorder := m.GetEventRecorderFor(wellknown.Controller)
 	hosts := pool.NewHosts(cached, live, o.namespace)
 	briefer := release.Briefer{Cache: cached, Namespace: o.namespace, Cluster: self}
 	revisions := release.NewStore(cached, live, o.namespace)

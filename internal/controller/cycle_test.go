@@ -1,9 +1,7 @@
 package controller_test
 
 import (
-	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/apiserver"
+	"github.com/kpssh/karpenter-provider-ssh/internal/runlog"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
@@ -117,22 +116,6 @@ func TestOnDemandSurplusIsRefusedAndScalingGoesOn(t *testing.T) {
 	}
 }
 
-func TestNodeOutlivesEveryAttemptToLeave(t *testing.T) {
-	s := parallel(t)
-	m, claim := s.joined()
-	m.change(down(runtime.AuthenticationFailed))
-	s.setSpec(`{"unreachableTimeout":"1s"}`)
-	s.delete(claim)
-	s.awaitHost(m, v1alpha1.HostLeaving, "AuthenticationFailed", "cannot leave")
-	s.letProbesPass(m)
-	s.letProbesPass(m)
-	if s.node(m) == nil || s.claim(claim.Name) == nil {
-		t.Fatal("a refused key cost the host its Node or claim")
-	}
-	m.change(mended)
-	s.awaitOut(m)
-}
-
 func TestLosingSSHCostsNoNode(t *testing.T) {
 	s := parallel(t)
 	m, _ := s.joined()
@@ -195,129 +178,29 @@ func TestClaimMadeTogetherWithItsClassIsServed(t *testing.T) {
 	s.awaitHost(m, v1alpha1.HostInUse, "InUse")
 }
 
-func TestHostKeyIsPinnedUntilTheStatusIsCleared(t *testing.T) {
-	s := parallel(t)
-	m := s.warm(1)[0]
-	if !says(s.host(m).Status.Conditions, v1alpha1.ConditionHostKeyVerified, "TrustedOnFirstUse") {
-		t.Error("nothing says that the key was not verified")
-	}
-	m.change(func(st *state) { st.hostKey = "SHA256:new" })
-	s.awaitHost(m, v1alpha1.HostUnhealthy, "HostKeyMismatch")
-	s.patch(&corev1.Secret{ObjectMeta: s.meta(namespace, "")}, `{"stringData":{"privateKey":"rotated"}}`)
-	s.letProbesPass(m)
-	s.awaitHost(m, v1alpha1.HostUnhealthy, "HostKeyMismatch")
-
-	s.patchStatus(s.host(m), `{"hostKeyFingerprint":null}`)
-	if got := s.awaitHost(m, v1alpha1.HostAvailable, "").Status.HostKeyFingerprint; got != "SHA256:new" {
-		t.Errorf("fingerprint %s", got)
-	}
-}
-
-func TestMissingKeyNamesTheSecret(t *testing.T) {
-	s := parallel(t)
-	m := s.enrol(s.newMachine("a"), func(h *v1alpha1.SSHHost) { h.Spec.SSHKeySecretRef.Name = s.name + "-key" })
-	s.awaitHost(m, v1alpha1.HostUnhealthy, "InvalidCredentials", s.name+"-key does not exist")
-	secret := &corev1.Secret{ObjectMeta: s.meta(namespace, "key"), StringData: map[string]string{"id_rsa": "key"}}
-	s.create(secret)
-	s.awaitHost(m, v1alpha1.HostUnhealthy, "InvalidCredentials", "has no key privateKey")
-	s.patch(secret, `{"stringData":{"privateKey":"key"}}`)
-	s.awaitHost(m, v1alpha1.HostPending, "NoNodeClass")
-}
-
-func TestHostThatCannotReachTheAPIServerIsNotOffered(t *testing.T) {
+func TestLastRunsAreKeptAndProbesAddNone(t *testing.T) {
 	s := parallel(t)
 	s.addClass()
-	m := s.addHost("a", failing("read reach", "DNS: no such host"))
-	s.awaitHost(m, v1alpha1.HostUnhealthy, "APIServerUnreachable", "DNS")
+	m := s.addHost("a", failing("install", "the disk is full"))
+	s.await("two installs have failed", func() bool { f := s.host(m).Status.LastFailure; return f != nil && f.Count > 1 })
 	m.change(mended)
-	s.awaitOut(m)
-}
-
-const reportsID = "\ndef provider_id(host, ctx):\n    return \"cloud:///id\"\n"
-
-func TestReportedIDIsAdoptedAndRecoversWhenTheSecretChanges(t *testing.T) {
-	s := parallel(t)
-	s.setProfile(profileText(s.name, "1.0.0") + reportsID)
-	secret := &corev1.Secret{ObjectMeta: s.meta(namespace, "join"), StringData: map[string]string{"code": secretCode}}
-	s.create(secret)
-	s.addClass(func(c *v1alpha1.SSHNodeClass) { c.Spec.JoinSecretRef = &v1alpha1.SecretReference{Name: secret.Name} })
-	firstID, secondID := "cloud:///"+s.name+"-1", "cloud:///"+s.name+"-2"
-	m := s.addHost("a", func(st *state) { st.reportedID = firstID })
-	if got := s.awaitHost(m, v1alpha1.HostAvailable, "").Status.ProviderID; got != firstID {
-		t.Fatalf("providerID %q before any claim", got)
-	}
-	claim := s.addClaim("first")
+	s.awaitHost(m, v1alpha1.HostAvailable, "")
+	claim := s.addClaim("claim")
 	s.awaitHost(m, v1alpha1.HostInUse, "InUse")
 	s.delete(claim)
 	s.awaitOut(m)
 
-	// The registration is lost, and the old code cannot renew it.
-	m.change(func(st *state) {
-		st.fails = func(_ context.Context, call string) error {
-			if strings.HasPrefix(call, "join") || strings.HasPrefix(call, "install") && string(get[corev1.Secret](s, namespace, secret.Name).Data["code"]) == secretCode {
-				return fmt.Errorf("%s needs a fresh code", call)
-			}
-			return nil
-		}
-		st.reportedID = secondID
-	})
-	s.addClaim("second")
-	s.awaitHost(m, v1alpha1.HostUnhealthy, "InstallFailed", "needs a fresh code")
-	s.patch(secret, `{"stringData":{"code":"fresh"}}`)
-	s.awaitHost(m, v1alpha1.HostAvailable, "")
-	m.change(mended)
-	claim = s.addClaim("third")
-	s.awaitHost(m, v1alpha1.HostInUse, "InUse")
-	if got := s.claim(claim.Name).Status.ProviderID; got != secondID {
-		t.Errorf("providerID %s, want %s", got, secondID)
+	load := func() []runlog.Run { return must(runlog.Load(t.Context(), admin, s.host(m))) }
+	runs := load()
+	var got []string
+	for _, run := range runs {
+		got = append(got, strings.TrimSpace(string(run.Phase)+" "+run.Error))
 	}
-}
-
-func TestNodeIsAdoptedByInternalIP(t *testing.T) {
-	restart(t, "--registration-timeout=6s")
-	s := alone(t)
-	s.addClass(func(c *v1alpha1.SSHNodeClass) { c.Spec.ProviderIDSource = v1alpha1.ProviderIDAdopt })
-	other := netip.MustParseAddr("198.19.0.1")
-	m := s.addHost("a", func(st *state) {
-		st.reportedID, st.survey.Addresses = "cloud:///"+s.name, append(st.survey.Addresses, other)
-		st.register = func(node *corev1.Node) bool { node.Status.Addresses[0].Address = other.String(); return true }
-	})
-	s.awaitClass(v1alpha1.ConditionAccepted, "AcceptedWithWarnings", "stalls")
-	s.awaitHost(m, v1alpha1.HostAvailable, "")
-
-	s.addClaim("first")
-	s.awaitEvent(m.name, "JoinFailed", m.ip.String(), "has InternalIP "+other.String(), "spec.nodeAddress")
-	s.awaitOut(m)
-
-	s.patch(s.host(m), `{"spec":{"nodeAddress":%q}}`, other)
-	claim := s.addClaim("second")
-	s.awaitHost(m, v1alpha1.HostInUse, "InUse")
-	if got := s.claim(claim.Name).Status.ProviderID; got != "cloud:///"+s.name {
-		t.Errorf("providerID %s", got)
+	if want := []string{"install the disk is full", "install", "join", "leave"}; !slices.Equal(got, want) || runs[0].Profile != s.name+"@1.0.0" {
+		t.Fatalf("runs: %+v", runs)
 	}
-}
-
-func TestAdoptingPassesOverTheNodeOfAClone(t *testing.T) {
-	restart(t, "--registration-timeout=6s")
-	s := alone(t)
-	s.addClass(func(c *v1alpha1.SSHNodeClass) { c.Spec.ProviderIDSource = v1alpha1.ProviderIDAdopt })
-	original := s.addHost("a", func(st *state) { st.reportedID = "cloud:///" + s.name })
-	s.awaitHost(original, v1alpha1.HostAvailable, "")
-	s.awaitClass(v1alpha1.ConditionReady, "Ready")
-	s.addClaim("first")
-	s.awaitHost(original, v1alpha1.HostInUse, "InUse")
-
-	// At another site, it has the same machine ID and private IP. Its kubelet never registers.
-	clone := s.enrol(s.newMachine("clone", func(st *state) {
-		st.survey.MachineID, st.register = original.now().survey.MachineID, func(*corev1.Node) bool { return false }
-	}), func(host *v1alpha1.SSHHost) { host.Spec.NodeAddress = original.ip.String() })
-	s.awaitHost(clone, v1alpha1.HostAvailable, "")
-	s.addClaim("second")
-	s.await("the join has ended", func() bool {
-		status := s.host(clone).Status
-		return status.ProviderID != "" || status.LastFailure != nil
-	})
-	if id := s.host(clone).Status.ProviderID; id != "" {
-		t.Errorf("the clone has adopted %s", id)
+	s.letProbesPass(m)
+	if !slices.EqualFunc(load(), runs, func(a, b runlog.Run) bool { return a.Started.Equal(b.Started) }) {
+		t.Error("a host at rest has new runs")
 	}
 }

@@ -1,10 +1,8 @@
 package controller_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -132,62 +130,6 @@ func TestJoinThatARestartCutsOffIsRunAgain(t *testing.T) {
 	s.wantTokens(m, 0)
 }
 
-func TestLongInstallsHoldUpNoOtherHost(t *testing.T) {
-	restart(t, "--max-installs=1")
-	s := alone(t)
-	zombie := s.warm(1)[0]
-	slow := s.addHost("slow", hanging("install"))
-	s.awaitHost(slow, v1alpha1.HostInstalling, "")
-	queued := s.addHost("queued")
-	s.awaitHost(queued, v1alpha1.HostPending, "Queued")
-	s.wantUntouched(queued)
-	s.rise(zombie)
-	s.await("the zombie is out", func() bool { return zombie.now().off() })
-	s.awaitOut(zombie)
-	s.addClaim("claim")
-	s.awaitHost(zombie, v1alpha1.HostInUse, "InUse")
-}
-
-func TestQueuedInstallLooksAtTheHostAgain(t *testing.T) {
-	restart(t, "--max-installs=1", "--probe-interval=1h")
-	s := alone(t)
-	s.addClass()
-	proceed := make(chan struct{})
-	slow := s.addHost("slow", func(st *state) {
-		st.fails = func(ctx context.Context, call string) error {
-			if strings.HasPrefix(call, "install") {
-				select {
-				case <-proceed:
-				case <-ctx.Done():
-				}
-			}
-			return nil
-		}
-	})
-	s.awaitHost(slow, v1alpha1.HostInstalling, "")
-	queued := s.addHost("queued")
-	s.awaitHost(queued, v1alpha1.HostPending, "Queued")
-	queued.change(func(st *state) { st.survey.Marks.Cluster = "theirs" })
-	close(proceed)
-	s.await("its turn has come", func() bool { return s.host(queued).Status.State != v1alpha1.HostPending })
-	if calls := queued.now().calls; len(calls) > 0 || !says(s.host(queued).Status.Conditions, v1alpha1.ConditionReady, "ForeignCluster") {
-		t.Errorf("another cluster's host was not parked; calls %q", calls)
-	}
-}
-
-func TestVanishedInstallIsRunAgain(t *testing.T) {
-	s := parallel(t)
-	m := s.warm(1)[0]
-	for i, loss := range []func(*state){
-		func(st *state) { delete(st.files, binary) },
-		func(st *state) { st.survey.Marks = runtime.Marks{} },
-	} {
-		m.change(loss)
-		s.await("the host is installed again", func() bool { return m.now().count("install") == i+2 })
-		s.awaitOut(m)
-	}
-}
-
 func TestDeadHostLosesItsNodeAndOwesALeave(t *testing.T) {
 	s := parallel(t)
 	m, claim := s.joined()
@@ -276,67 +218,4 @@ func TestTwoSSHHostsForOneMachineAreCaught(t *testing.T) {
 	s.letProbesPass(m)
 	s.awaitHost(twin, v1alpha1.HostUnhealthy, "DuplicateHost")
 	s.wantCalls(m, "install 1.0.0", "leave 1.0.0", "join 1.0.0")
-}
-
-func TestRetiringDrainsAndLeavesFirst(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		retire  func(*scene, *machine)
-		retired func(*scene, *machine) bool
-	}{
-		"deleted host":  {func(s *scene, m *machine) { s.delete(s.host(m)) }, func(s *scene, m *machine) bool { return s.host(m) == nil }},
-		"deleted class": {func(s *scene, _ *machine) { s.delete(s.class()) }, func(s *scene, _ *machine) bool { return s.class() == nil }},
-		"maintenance": {
-			func(s *scene, m *machine) { s.annotate(m, v1alpha1.AnnotationMaintenance, "true") },
-			func(s *scene, m *machine) bool { return s.host(m).Status.State == v1alpha1.HostMaintenance },
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := parallel(t)
-			m, claim := s.joined()
-			pod := s.addPod("app", m.name, doNotDisrupt)
-			c.retire(s, m)
-			s.awaitHost(m, v1alpha1.HostInUse, "Draining")
-			if s.letProbesPass(m); c.retired(s, m) || !m.now().running {
-				t.Fatal("the drain was not waited for")
-			}
-			s.delete(pod)
-			s.await("it is retired", func() bool { return c.retired(s, m) })
-			if !m.now().off() || s.node(m) != nil || s.claim(claim.Name) != nil {
-				t.Error("the kubelet, the Node or the claim remains")
-			}
-		})
-	}
-}
-
-func TestUninstallEndsInMaintenance(t *testing.T) {
-	s := parallel(t)
-	m, _ := s.joined()
-	s.annotate(m, v1alpha1.AnnotationUninstall, "true")
-	host := s.awaitHost(m, v1alpha1.HostMaintenance, "Uninstalled")
-	s.wantCalls(m, "install 1.0.0", "leave 1.0.0", "join 1.0.0", "leave 1.0.0", "uninstall 1.0.0")
-	if host.Status.InstalledProfile != "" || m.now().survey.Marks != (runtime.Marks{}) {
-		t.Errorf("installed %q, marks %v", host.Status.InstalledProfile, m.now().survey.Marks)
-	}
-	s.annotate(m, v1alpha1.AnnotationUninstall, "")
-	s.awaitOut(m)
-}
-
-func TestHostThatOwesALeaveStaysUntilItIsForgotten(t *testing.T) {
-	t.Parallel()
-	for _, timeout := range []string{"Never", "1s"} { // It keeps its claim, or is given up first.
-		t.Run(timeout, func(t *testing.T) {
-			s := parallel(t)
-			m, _ := s.joined()
-			s.setSpec(`{"unreachableTimeout":"` + timeout + `"}`)
-			s.powerOff(m)
-			s.delete(s.host(m))
-			s.await("the host says how to delete it", func() bool {
-				return says(s.host(m).Status.Conditions, v1alpha1.ConditionReady, "Unreachable", v1alpha1.AnnotationForget)
-			})
-			s.letProbesPass(m)
-			s.annotate(m, v1alpha1.AnnotationForget, "true")
-			s.await("the host, its Node and its claim are gone", func() bool { return s.host(m) == nil && s.node(m) == nil && len(s.claims()) == 0 })
-		})
-	}
 }

@@ -222,7 +222,7 @@ func (l *link) Reach(ctx context.Context, _, _ string) error {
 
 func (l *link) Journal(ctx context.Context, unit string) (text string, err error) {
 	err = l.do(ctx, "read journal", func(s *state) error {
-		text = unit + ": cannot bootstrap with " + s.told.BootstrapToken + s.told.Secrets["code"]
+		text = unit + ": cannot bootstrap with " + s.told.Secrets["code"]
 		return nil
 	})
 	return text, err
@@ -315,3 +315,11 @@ func hanging(prefix string) func(*state) {
 func down(reason runtime.SSHReason) func(*state) { return func(s *state) { s.down = reason } }
 
 func mended(s *state) { s.down, s.fails, s.register, s.afterLeave = "", nil, nil, nil }
+
+// JumpFingerprints gives each jump host a key that is named after it.
+func (l *link) JumpFingerprints() (all []string) {
+	for _, jump := range l.target.Jumps {
+		all = append(all, "SHA256:"+jump.Address)
+	}
+	return all
+}

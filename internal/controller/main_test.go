@@ -26,13 +26,14 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller"
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/apiserver"
 	"github.com/kpssh/karpenter-provider-ssh/internal/testenv"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 )
 
 // The tests of this package share a real API server and one whole controller,
 // Karpenter's included, under the chart's RBAC. Profiles are really checked and
 // loaded. Only the machines, and the kubelets on them, are stand-ins.
 
-const namespace = apiserver.Namespace
+const namespace = wellknown.Namespace
 
 var (
 	boot   sync.Once

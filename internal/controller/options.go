@@ -15,6 +15,7 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/class"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/host"
 	"github.com/kpssh/karpenter-provider-ssh/internal/signing"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 )
 
 // Options are the controller's settings: Karpenter's, and the provider's own.
@@ -31,7 +32,7 @@ type Options struct {
 // upper case with underscores. Asked for help, it prints that and returns [flag.ErrHelp].
 func ParseOptions(args []string, help io.Writer) (*Options, error) {
 	o := &Options{}
-	fs := &options.FlagSet{FlagSet: flag.NewFlagSet("kpssh-controller", flag.ContinueOnError)}
+	fs := &options.FlagSet{FlagSet: flag.NewFlagSet(wellknown.Controller, flag.ContinueOnError)}
 	fs.SetOutput(io.Discard)
 	o.core.AddFlags(fs)
 	o.addFlags(fs.FlagSet)
@@ -65,11 +66,9 @@ func ParseOptions(args []string, help io.Writer) (*Options, error) {
 }
 
 func (o *Options) addFlags(fs *flag.FlagSet) {
-	// Sharing Karpenter's lease would leave one of two providers idle.
-	const lease = "kpssh-leader-election"
-	o.core.LeaderElectionName, fs.Lookup("leader-election-name").DefValue = lease, lease
+	o.core.LeaderElectionName, fs.Lookup("leader-election-name").DefValue = wellknown.Lease, wellknown.Lease
 
-	fs.StringVar(&o.namespace, "pool-namespace", "kpssh-system", "The namespace of SSHHosts, their Secrets and custom profiles.")
+	fs.StringVar(&o.namespace, "pool-namespace", wellknown.Namespace, "The namespace of SSHHosts, their Secrets and custom profiles.")
 	fs.DurationVar(&o.hosts.ProbeInterval, "probe-interval", 30*time.Second,
 		"The time between probes of a host. Failures back off from one to ten of these.")
 	fs.DurationVar(&o.hosts.RegistrationTimeout, "registration-timeout", 5*time.Minute, "How long after a join its Node may take to register.")

@@ -1,11 +1,9 @@
 package controller_test
 
 import (
-	"context"
 	"errors"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -172,117 +170,6 @@ func TestStoreKeepsRevisionsImmutableAndWhileTheyAreUsed(t *testing.T) {
 	if _, err := save(profileText("p", "1.0.1") + "# other\n"); err == nil {
 		t.Error("collecting a revision freed its version for other content")
 	}
-}
-
-func TestNewMinorIsInstalledOnOneHostFirst(t *testing.T) {
-	s := parallel(t)
-	hosts := s.warm(3)
-	first, others := hosts[0], hosts[1:]
-	first.change(failing("install "+s.name+"@1.1.0", "no such package"))
-	s.setProfile(profileText(s.name, "1.1.0"))
-	s.awaitClass(v1alpha1.ConditionRolledOut, "RolloutHalted", first.name, "no such package", "@1.0.0 keeps serving")
-	s.await("the host of the trial is back on the old version", func() bool { return first.now().count("install "+s.name+"@1.0.0") == 2 })
-	s.awaitOut(first)
-	for _, m := range others {
-		s.wantCalls(m, "install 1.0.0", "leave 1.0.0")
-	}
-
-	first.change(mended)
-	s.patch(s.class(), `{"metadata":{"annotations":{%q:"1"}}}`, v1alpha1.AnnotationRetry)
-	s.awaitClass(v1alpha1.ConditionRolledOut, "Active", "@1.1.0")
-	for _, m := range hosts {
-		s.await(m.name+" has the new version", func() bool { return s.host(m).Status.InstalledProfile == s.name+"@1.1.0" })
-	}
-}
-
-func TestFullPoolTriesNewParamsOnTheFirstHostFreed(t *testing.T) {
-	s := parallel(t)
-	m, claim := s.joined()
-	s.setSpec(`{"params":{"channel":"edge"}}`)
-	if class := s.awaitClass(v1alpha1.ConditionRolledOut, "WaitingForIdleHost"); class.Status.Active.Params != nil {
-		t.Error("params that no host has tried are active")
-	}
-	s.delete(claim)
-	s.awaitClass(v1alpha1.ConditionRolledOut, "Active")
-	s.awaitOut(m)
-	if got := m.now().told.Params["channel"]; got != "edge" {
-		t.Errorf("installed with channel %v", got)
-	}
-}
-
-func TestRolloutHaltsWhenItsFirstJoinsFail(t *testing.T) {
-	s := parallel(t)
-	hosts := s.warm(2)
-	s.setProfile(profileText(s.name, "2.0.0"))
-	for _, m := range hosts {
-		m.change(failing("join "+s.name+"@2.0.0", "unknown flag"))
-		s.await(m.name+" has the new version", func() bool { return s.host(m).Status.InstalledProfile == s.name+"@2.0.0" })
-		s.awaitOut(m)
-	}
-	s.awaitClass(v1alpha1.ConditionRolledOut, "Active", "@2.0.0")
-	s.addClaim("1")
-	s.addClaim("2")
-	s.awaitClass(v1alpha1.ConditionRolledOut, "RolloutHalted", "first joins failed", "unknown flag", "@1.0.0 keeps serving")
-	for _, m := range hosts {
-		s.await(m.name+" has the old version", func() bool { return s.host(m).Status.InstalledProfile == s.name+"@1.0.0" })
-		s.awaitOut(m)
-	}
-	s.addClaim("3")
-	s.await("a host joins", func() bool { return slices.ContainsFunc(hosts, func(m *machine) bool { return m.now().running }) })
-}
-
-func TestEveryRealLeaveIsVerified(t *testing.T) {
-	t.Parallel()
-	cycle := []string{"install 1.0.0", "leave 1.0.0", "join 1.0.0", "leave 1.0.0"}
-	spoil := func(f func(*state)) func(*state) { return func(s *state) { s.afterLeave = f } }
-	for name, c := range map[string]struct {
-		fault  func(*state)
-		rule   string
-		state  v1alpha1.HostState
-		reason string
-		then   []string
-	}{
-		"unit left enabled": {spoil(func(s *state) { s.enabled = true }), "rule 3", v1alpha1.HostAvailable, "", []string{"switch off"}},
-		"leave fails":       {failing("leave", "exit 1"), "rule 1", v1alpha1.HostAvailable, "", []string{"leave 1.0.0", "switch off"}},
-		"pod process left":  {spoil(func(s *state) { s.survey.PodProcesses = 2 }), "rule 4", v1alpha1.HostUnhealthy, "PodLeftovers", nil},
-		"pod mount left":    {spoil(func(s *state) { s.survey.PodMounts = []string{"/m"} }), "rule 4", v1alpha1.HostUnhealthy, "PodLeftovers", nil},
-		"keeps path lost": {
-			spoil(func(s *state) { delete(s.files, credential) }), "rule 2", v1alpha1.HostAvailable, "", []string{"install 1.0.0", "leave 1.0.0"},
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := parallel(t)
-			m, claim := s.joined()
-			m.change(c.fault)
-			s.delete(claim)
-			s.awaitEvent(m.name, "ContractBroken", s.name+"@1.0.0", c.rule)
-			host := s.awaitHost(m, c.state, c.reason)
-			if !says(host.Status.Conditions, v1alpha1.ConditionContractKept, "ContractBroken", c.rule) || !m.now().off() || s.node(m) != nil {
-				t.Errorf("kubelet off: %v; conditions %v", m.now().off(), host.Status.Conditions)
-			}
-			s.wantCalls(m, slices.Concat(cycle, c.then)...)
-		})
-	}
-}
-
-func TestNodeStaysWhileAUnitResists(t *testing.T) {
-	s := parallel(t)
-	m, claim := s.joined()
-	m.change(func(st *state) {
-		st.fails = func(_ context.Context, call string) error {
-			if strings.HasPrefix(call, "leave") || call == "switch off" {
-				return errors.New("read-only file system")
-			}
-			return nil
-		}
-	})
-	s.delete(claim)
-	s.awaitHost(m, v1alpha1.HostLeaving, "LeaveFailed", kubelet, "read-only file system", "the next try is at")
-	if s.node(m) == nil {
-		t.Fatal("the Node went before the kubelet")
-	}
-	m.change(mended)
-	s.awaitOut(m)
 }
 
 func TestGoPluginNeedsTheFlag(t *testing.T) {

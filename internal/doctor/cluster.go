@@ -11,14 +11,10 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kpssh/karpenter-provider-ssh/internal/controller/cluster"
-	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -91,14 +87,14 @@ func (p *pool) held(lease *coordinationv1.Lease) bool {
 }
 
 func (p *pool) checkController(ctx context.Context) Check {
-	const name, leaseName = "controller", "kpssh-leader-election"
+	const name = "controller"
 	fix := fmt.Sprintf("install the karpenter-provider-ssh chart, or see why its pods fail: kubectl -n %s get pods", p.api.Namespace)
 	var lease coordinationv1.Lease
-	switch err := p.api.Get(ctx, client.ObjectKey{Namespace: p.api.Namespace, Name: leaseName}, &lease); {
+	switch err := p.api.Get(ctx, client.ObjectKey{Namespace: p.api.Namespace, Name: wellknown.Lease}, &lease); {
 	case err == nil && p.held(&lease):
 		return okf(name, "%s is the leader", *lease.Spec.HolderIdentity)
 	case err == nil:
-		return warn(name, "no controller holds the lease "+leaseName, fix)
+		return warn(name, "no controller holds the lease "+wellknown.Lease, fix)
 	case !apierrors.IsNotFound(err):
 		return unread(name, err)
 	case len(p.hosts) == 0 || slices.ContainsFunc(p.hosts, func(h v1alpha1.SSHHost) bool { return h.Status.State == "" }):
@@ -109,7 +105,7 @@ func (p *pool) checkController(ctx context.Context) Check {
 
 // checkBootstrap asks the API server what a joining kubelet may do. A review is not stored.
 func (p *pool) checkBootstrap(ctx context.Context) Check {
-	const name, group = "bootstrap-rbac", "system:bootstrappers:kpssh"
+	const name, group = "bootstrap-rbac", wellknown.TokenGroup
 	// A custom profile may or may not join with the token. The other shipped ones ask for no certificate.
 	uses := func(builtin string) bool {
 		return slices.ContainsFunc(p.classes, func(c v1alpha1.SSHNodeClass) bool { return c.Spec.Profile.Builtin == builtin })
@@ -172,54 +168,4 @@ func (p *pool) checkInventory() Check {
 			"label them to match a class's hostSelector")
 	}
 	return okf(name, "%d, each selected by a class", len(p.hosts))
-}
-
-// checkClasses also works out the endpoint and CA that each class's hosts are given.
-func (p *pool) checkClasses(ctx context.Context) (checks []Check) {
-	const name = "class"
-	if len(p.classes) == 0 {
-		checks = append(checks, warn(name, "there is no SSHNodeClass", "create one, as in examples/"))
-	}
-	clientset, err := kubernetes.NewForConfig(p.api.Config)
-	if err != nil {
-		return append(checks, unread(name, err))
-	}
-	self, err := cluster.New(ctx, clientset)
-	if err != nil {
-		return append(checks, unread(name, err))
-	}
-	p.endpoints = map[string]profile.Cluster{}
-	p.endpoints[""], _ = self.Describe(ctx, v1alpha1.Cluster{}) // A host with no class can do without.
-	for i := range p.classes {
-		class := &p.classes[i]
-		p.endpoints[class.Name], err = self.Describe(ctx, class.Spec.Cluster)
-		checks = append(checks, checkClass(class, err).about("sshnodeclass", class.Name))
-	}
-	return checks
-}
-
-func checkClass(class *v1alpha1.SSHNodeClass, endpointErr error) Check {
-	const name = "class"
-	fix := "correct what that names, with: kubectl edit sshnodeclass " + class.Name
-	for _, kind := range []string{v1alpha1.ConditionAccepted, v1alpha1.ConditionReady, v1alpha1.ConditionZonesReachable, v1alpha1.ConditionRolledOut} {
-		c := meta.FindStatusCondition(class.Status.Conditions, kind)
-		switch {
-		case c == nil || c.Status != metav1.ConditionFalse:
-		case kind == v1alpha1.ConditionZonesReachable:
-			return fail(name, c.Reason+": "+c.Message, "restore the link from the controller to that zone")
-		case kind != v1alpha1.ConditionRolledOut || c.Reason == "RolloutHalted":
-			return fail(name, c.Reason+": "+c.Message, fix)
-		}
-	}
-	switch {
-	case apierrors.IsForbidden(endpointErr):
-		return unread(name, endpointErr)
-	case endpointErr != nil:
-		return fail(name, endpointErr.Error(), "set spec.cluster.endpoint and spec.cluster.caBundle")
-	case class.Spec.Suspend:
-		return warn(name, "it is suspended, so it installs and offers no host", "set spec.suspend to false")
-	case class.Status.Active == nil:
-		return skipf(name, "the controller has not judged it yet")
-	}
-	return okf(name, "it serves %s", class.Status.Active.Profile)
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/fleet"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 )
 
 // A PodReport says what stands between a pod and a host. Its JSON is the output of "kpssh doctor pod".
@@ -119,7 +120,7 @@ func (p *pool) lastEvent(ctx context.Context, pod *corev1.Pod) []Check {
 	const name = "event"
 	var events corev1.EventList
 	if err := p.api.List(ctx, &events, client.InNamespace(pod.Namespace),
-		client.MatchingFields{"involvedObject.uid": string(pod.UID), "source": "kpssh-controller"}); err != nil {
+		client.MatchingFields{"involvedObject.uid": string(pod.UID), "source": wellknown.Controller}); err != nil {
 		return []Check{unread(name, err)}
 	}
 	if len(events.Items) == 0 {

@@ -17,11 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kpssh/karpenter-provider-ssh/internal/owner"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
-
-// DefaultNamespace is where the pool lives unless its controller is told otherwise.
-const DefaultNamespace = "kpssh-system"
 
 // A Client reaches one pool.
 type Client struct {
@@ -87,9 +85,7 @@ func (c *Client) Classes(ctx context.Context) ([]v1alpha1.SSHNodeClass, error) {
 	if err := c.List(ctx, &list); err != nil {
 		return nil, explain("listing SSHNodeClasses", err)
 	}
-	slices.SortFunc(list.Items, func(a, b v1alpha1.SSHNodeClass) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(list.Items, func(a, b v1alpha1.SSHNodeClass) int { return owner.OldestFirst(&a, &b) })
 	return list.Items, nil
 }
 

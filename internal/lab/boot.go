@@ -83,3 +83,41 @@ func (w *bootWatch) look(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Reboot shuts the host down in good order, and returns when it is up again.
+func (h *Host) Reboot(ctx context.Context) error {
+	// The timer lets this command end before the shutdown kills it.
+	boot, err := h.Sh(ctx, "cat /proc/sys/kernel/random/boot_id; "+
+		"systemd-run --quiet --on-active=300ms --timer-property=AccuracySec=1ms systemctl reboot")
+	if err != nil && boot == "" {
+		return err
+	}
+	return h.awaitBoot(ctx, boot)
+}
+
+// PowerOff cuts the host's power: nothing shuts down, and no peer is told.
+func (h *Host) PowerOff(ctx context.Context) error {
+	if err := h.Unplug(ctx); err != nil {
+		return err
+	}
+	if _, err := h.lab.engine.run(ctx, "stop", "-t", "0", h.container); err != nil {
+		return fmt.Errorf("powering %s off: %w", h.Name, err)
+	}
+	return nil
+}
+
+// PowerOn boots a host that is off, and returns when it is ready for a login.
+func (h *Host) PowerOn(ctx context.Context) error {
+	if err := h.start(ctx); err != nil {
+		return err
+	}
+	return h.awaitBoot(ctx, "")
+}
+
+func (h *Host) start(ctx context.Context) error {
+	// An engine that is killed while it starts a container can lose track of it.
+	if _, err := h.lab.engine.run(context.WithoutCancel(ctx), "start", h.container); err != nil {
+		return fmt.Errorf("powering %s on: %w", h.Name, err)
+	}
+	return nil
+}

@@ -2,11 +2,8 @@ package lab
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,64 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/kpssh/karpenter-provider-ssh/internal/lab/cache"
-	"github.com/kpssh/karpenter-provider-ssh/internal/lab/image"
 )
-
-// An Engine is a way to run containers.
-type Engine string
-
-// The engines, in the order in which they are tried.
-const (
-	Docker  Engine = "docker" // a daemon that is running; when named, it falls back on Dockerd
-	Podman  Engine = "podman"
-	Dockerd Engine = "dockerd" // a Docker daemon of the lab's own, which takes root
-)
-
-// Detect returns the engine that Start would use for Options.Engine, or says
-// why each will not do.
-func Detect(ctx context.Context, want Engine) (Engine, error) {
-	var candidates []Engine
-	switch want = cmp.Or(want, Engine(os.Getenv("KPSSH_LAB_ENGINE"))); want {
-	case "":
-		candidates = []Engine{Docker, Podman, Dockerd}
-	case Docker:
-		candidates = []Engine{Docker, Dockerd}
-	case Podman, Dockerd:
-		candidates = []Engine{want}
-	default:
-		return "", fmt.Errorf("unknown container engine %q: use docker, podman or dockerd", want)
-	}
-	var reasons strings.Builder
-	for _, kind := range candidates {
-		err := kind.check(ctx)
-		if err == nil {
-			return kind, nil
-		}
-		fmt.Fprintf(&reasons, "\n  %s: %v", kind, err)
-	}
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
-	}
-	return "", fmt.Errorf("no container engine works; install or start Docker or Podman:%s", &reasons)
-}
-
-func (kind Engine) check(ctx context.Context) error {
-	if _, err := exec.LookPath(string(kind)); err != nil {
-		return errors.New("not on PATH")
-	}
-	if kind == Dockerd {
-		if os.Geteuid() != 0 {
-			return errors.New("only root can start it")
-		}
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	_, err := output(exec.CommandContext(ctx, string(kind), "ps", "--quiet"))
-	return err
-}
 
 // An engine drives Docker or Podman through its command line.
 type engine struct {
@@ -130,96 +70,6 @@ func (e *engine) suitPodman(ctx context.Context, f *folder) error {
 		e.flags = append(e.flags, "--cgroup-parent=/kpssh-lab-"+f.id)
 	}
 	return err
-}
-
-// startDaemon starts the lab's own dockerd, which "down" stops.
-func (e *engine) startDaemon(ctx context.Context, f *folder) error {
-	log, err := os.Create(f.path("dockerd.log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	if err := errors.Join(syscall.Flock(int(log.Fd()), syscall.LOCK_EX), syscall.Mkfifo(f.path("dockerd.stop"), 0o600)); err != nil {
-		return err
-	}
-	stop, err := os.OpenFile(f.path("dockerd.stop"), os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	defer stop.Close()
-	_ = stop.Fd() // Makes it blocking, as a shell expects.
-
-	daemon := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", f.path("dockerd"))
-	daemon.Dir = "/"
-	daemon.Stdout, daemon.Stderr, daemon.ExtraFiles = log, log, []*os.File{stop}
-	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := daemon.Start(); err != nil {
-		return fmt.Errorf("starting dockerd: %w", err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
-	defer cancel()
-	go func() {
-		_ = daemon.Wait()
-		cancel()
-	}()
-	e.argv = []string{"docker", "--host", "unix://" + f.path("docker.sock")}
-	e.proc = fmt.Sprintf("/proc/%d/root/proc", daemon.Process.Pid)
-	if err := poll(ctx, func() (bool, error) {
-		_, err := e.run(ctx, "ps")
-		return err == nil, err
-	}); err != nil {
-		said, _ := os.ReadFile(log.Name())
-		return fmt.Errorf("starting dockerd: %w\n%s", err, tail(said))
-	}
-	return nil
-}
-
-// provide returns the image to boot: the user's, or else the default, which it
-// imports if the engine lacks it.
-func (e *engine) provide(ctx context.Context, own string, progress io.Writer) (string, error) {
-	name := cmp.Or(own, image.Name())
-	inspect := func() error {
-		_, err := e.run(ctx, "image", "inspect", "--format={{.Id}}", "--", name)
-		return err
-	}
-	if err := inspect(); err == nil {
-		return name, nil
-	} else if own != "" {
-		return "", fmt.Errorf("%s has no image %s; the lab pulls nothing, so pull or build it first: %w", e.kind, own, err)
-	}
-	dir, err := cache.Path("imports", string(e.kind))
-	if err != nil {
-		return "", err
-	}
-	lock, err := cache.Lock(ctx, dir)
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	if inspect() == nil {
-		return name, nil // Another lab has just imported it.
-	}
-
-	// A whole file, since an engine takes a stream that was cut short for an image.
-	archive, err := os.CreateTemp(dir, "")
-	if err != nil {
-		return "", err
-	}
-	defer archive.Close()
-	if err := errors.Join(os.Remove(archive.Name()), image.Write(ctx, archive, progress)); err != nil {
-		return "", err
-	}
-	if _, err := archive.Seek(0, io.SeekStart); err != nil {
-		return "", err
-	}
-	fmt.Fprintf(progress, "importing the host image into %s\n", e.kind)
-	// If it were interrupted, it would leave its own copy of the archive behind.
-	cmd := e.command(context.WithoutCancel(ctx), "import", "-", name)
-	cmd.Stdin = archive
-	if _, err := output(cmd); err != nil {
-		return "", fmt.Errorf("importing the host image: %w", err)
-	}
-	return name, nil
 }
 
 // command prepares a call of the engine, out of reach of the terminal's Ctrl-C:

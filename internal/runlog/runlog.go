@@ -18,11 +18,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
 const (
-	labelRecord = v1alpha1.Group + "/record"
 	// labelHost holds the SSHHost's UID, since its name may be too long for a label.
 	labelHost = v1alpha1.Group + "/host-uid"
 
@@ -34,7 +35,7 @@ const (
 
 // A Run is one install, join, leave or uninstall. Its JSON is stored, and is the output of "kpssh host logs".
 type Run struct {
-	Phase string `json:"phase"`
+	Phase profile.Phase `json:"phase"`
 	// Profile is a name@version, and Revision its digest.
 	Profile  string    `json:"profile"`
 	Revision string    `json:"revision"`
@@ -93,7 +94,7 @@ func Save(ctx context.Context, api client.Writer, host *v1alpha1.SSHHost, run Ru
 	record := &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: host.Namespace, Name: name,
-			Labels:          map[string]string{labelRecord: "run", labelHost: string(host.UID)},
+			Labels:          map[string]string{wellknown.LabelRecord: "run", labelHost: string(host.UID)},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: "SSHHost", Name: host.Name, UID: host.UID}},
 		},
 		Data: runtime.RawExtension{Raw: data},

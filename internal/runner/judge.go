@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -187,75 +186,6 @@ func (b *bench) judgeBoot(seen sight, u unit) {
 	default:
 		b.faultf(survivesReboot, "%s is %s after a reboot; something starts it at boot, which only join may turn on, and leave must turn off", u, u.state())
 	}
-}
-
-// judgeUnchanged follows a zombie check.
-func (b *bench) judgeUnchanged(ctx context.Context, before sight) error {
-	after, err := b.observe(ctx)
-	if err != nil {
-		return err
-	}
-	idle := true
-	for _, u := range after.declared(b.declared.Units) {
-		was := before.units[u.name]
-		idle = idle && !was.running()
-		if u.running() != was.running() || u.enabled() != was.enabled() {
-			b.faultf(seesZombies, "zombie_check must change nothing, but %s was %s and is now %s", u, was.state(), u.state())
-		}
-	}
-	// Whatever runs may change files by itself.
-	if idle && !slices.ContainsFunc(before.declared(b.declared.Services), unit.running) {
-		changed := slices.Concat(without(before.files, after.files), without(after.files, before.files))
-		if len(changed) > 0 {
-			b.faultf(seesZombies, "zombie_check must change nothing, but it made or removed %s", some(changed))
-		}
-	}
-	return b.verdict()
-}
-
-// shortestSecret is the length from which a text is unlikely to turn up by chance.
-const shortestSecret = 8
-
-func (b *bench) judgeSecrets(ctx context.Context) error {
-	var texts []string
-	for _, secret := range b.secrets {
-		// Of a key in PEM, the first lines are the same in every key.
-		lines := slices.DeleteFunc(strings.Split(secret, "\n"), func(line string) bool {
-			return len(line) < shortestSecret || strings.HasPrefix(line, "-----")
-		})
-		if len(lines) > 0 {
-			whole := base64.RawStdEncoding.EncodeToString([]byte(secret[:len(secret)/3*3]))
-			texts = append(texts, lines[len(lines)/2], whole)
-		}
-	}
-	if len(texts) == 0 {
-		return nil
-	}
-	search := b.machine.Command(ctx, "sh", "-c", secretsScript, "secrets", beganMark)
-	search.Stdin = strings.NewReader(strings.Join(texts, "\n") + "\n")
-	found, err := search.Output()
-	if err != nil {
-		return fmt.Errorf("searching the host for secrets: %w", err)
-	}
-	for line := range strings.Lines(string(found)) {
-		switch kind, name, _ := strings.Cut(strings.TrimSpace(line), " "); kind {
-		case "file":
-			b.faultf(noRule, "a secret is in %s, which every user can read; write it with mode = 0o600", name)
-		case "process":
-			b.faultf(noRule, "a secret is in the command line of %s, which ps shows; pass it by a file or the environment", name)
-		default:
-			b.faultf(noRule, "a secret is in the journal; keep the program from printing it")
-		}
-	}
-	return b.verdict()
-}
-
-func without(all, some []string) []string {
-	drop := map[string]bool{}
-	for _, item := range some {
-		drop[item] = true
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(item string) bool { return drop[item] })
 }
 
 // some lists the first few of many.

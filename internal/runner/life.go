@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
@@ -147,54 +145,6 @@ func (b *bench) leaveWith(ctx context.Context, log func(runtime.Step)) error {
 	return b.deleteNode(ctx)
 }
 
-var looks = []string{"exists ", "read ", "fact ", "print ", "service active ", "service enabled "}
-
-// cuts returns the numbers of the operations after which the host may be in a
-// new state. A cut after the last is a second leave, which has its own step.
-func cuts(ops []runtime.Step) (numbers []int) {
-	for i, s := range ops {
-		onlyLooks := slices.ContainsFunc(looks, func(prefix string) bool { return strings.HasPrefix(s.Op, prefix) })
-		polls := slices.ContainsFunc(ops[:i], func(earlier runtime.Step) bool { return earlier.Line == s.Line && earlier.Op == s.Op })
-		if !onlyLooks && !polls && i < len(ops)-1 {
-			numbers = append(numbers, i+1)
-		}
-	}
-	return numbers
-}
-
-// brief shortens an operation to fit in a step's name.
-func brief(op string) string {
-	const most = 60
-	if runes := []rune(op); len(runes) > most {
-		return strings.TrimSpace(string(runes[:most])) + " …"
-	}
-	return op
-}
-
-// cutLeave ends a leave after n operations, as a lost connection would.
-func (b *bench) cutLeave(n int) action {
-	return func(ctx context.Context) error {
-		running, cut := context.WithCancel(ctx)
-		defer cut()
-		done := 0
-		return b.call(ctx, profile.Leave, converges, func(o ...runtime.Option) error {
-			err := b.profile.Leave(running, b.host, append(o, runtime.WithLog(func(s runtime.Step) {
-				if done++; done <= n {
-					b.record(s)
-				}
-				if done == n {
-					b.note("cut off")
-					cut()
-				}
-			}))...)
-			if done >= n {
-				return nil
-			}
-			return err
-		})
-	}
-}
-
 func (b *bench) reboot(ctx context.Context) error {
 	b.note("reboot")
 	if err := b.machine.Reboot(ctx); err != nil {
@@ -206,18 +156,6 @@ func (b *bench) reboot(ctx context.Context) error {
 	}
 	_, err := b.host.Survey(ctx, b.declared)
 	return err
-}
-
-// plantZombie does to a member what a careless operator does.
-func (b *bench) plantZombie(ctx context.Context) error {
-	b.note("stop the units by hand, leaving them enabled")
-	if _, err := b.machine.Run(ctx, append([]string{"systemctl", "stop", "--"}, b.declared.Units...)...); err != nil {
-		return err
-	}
-	if err := b.deleteNode(ctx); err != nil {
-		return err
-	}
-	return b.reboot(ctx)
 }
 
 func (b *bench) uninstall(ctx context.Context) error {
@@ -234,36 +172,4 @@ func (b *bench) uninstall(ctx context.Context) error {
 			}
 		}
 	})
-}
-
-func (b *bench) seesZombie(ctx context.Context) error {
-	reason, err := b.zombieCheck(ctx)
-	if err == nil && reason == "" {
-		b.faultf(seesZombies, "zombie_check is false on a member; ask whether %s is active or enabled", unit{name: b.declared.Units[0]})
-		return errFaulty
-	}
-	return err
-}
-
-func (b *bench) seesNoZombie(ctx context.Context) error {
-	reason, err := b.zombieCheck(ctx)
-	if err == nil && reason != "" {
-		b.faultf(seesZombies, "zombie_check is true on a host that has left (%s); test nothing that a leave keeps", reason)
-		return errFaulty
-	}
-	return err
-}
-
-func (b *bench) zombieCheck(ctx context.Context) (reason string, err error) {
-	before, err := b.observe(ctx)
-	if err != nil {
-		return "", err
-	}
-	if err := b.call(ctx, profile.ZombieCheck, seesZombies, func(o ...runtime.Option) (err error) {
-		reason, err = b.profile.ZombieCheck(ctx, b.host, o...)
-		return err
-	}); err != nil {
-		return "", err
-	}
-	return reason, b.judgeUnchanged(ctx, before)
 }

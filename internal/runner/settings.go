@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -153,36 +152,4 @@ func unixScript(content []byte) []byte {
 		return content
 	}
 	return bytes.ReplaceAll(bytes.TrimPrefix(content, []byte(byteOrderMark)), []byte("\r\n"), []byte("\n"))
-}
-
-// walk visits a file, or every file below a folder.
-func (f folder) walk(name string, visit func(below string, content []byte)) error {
-	root := f.path(name)
-	return f.explain(name, fs.WalkDir(f.fsys, root, func(found string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(f.fsys, found)
-		visit(found[len(root):], content)
-		return err
-	}))
-}
-
-// build compiles a Go program for the lab's machines.
-func (f folder) build(ctx context.Context, name string) ([]byte, error) {
-	if f.shipped {
-		return nil, fmt.Errorf("build %s: %w", name, errNeedsCheckout)
-	}
-	scratch, err := os.MkdirTemp("", "kpssh-build-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	program := filepath.Join(scratch, "program")
-	cmd := exec.CommandContext(ctx, "go", "build", "-C", "/"+f.path(name), "-buildvcs=false", "-o", program)
-	cmd.Env = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0")
-	if said, err := cmd.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("go build %s: %w\n%s", name, err, bytes.TrimSpace(said))
-	}
-	return os.ReadFile(program)
 }

@@ -2,6 +2,7 @@
 package saving
 
 import (
+	"cmp"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,11 +30,7 @@ func NewNodes(nodes []corev1.Node) Nodes {
 
 // Has reports whether a Node has the host's providerID, or its name and machine ID.
 func (n Nodes) Has(host *v1alpha1.SSHHost) bool {
-	name := host.Spec.NodeName
-	if name == "" {
-		name = host.Name
-	}
-	machineID, named := n.machineIDs[name]
+	machineID, named := n.machineIDs[cmp.Or(host.Spec.NodeName, host.Name)]
 	return n.providerIDs[host.Status.ProviderID] || named && machineID == host.Status.MachineID
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/labtest"
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/pool"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -39,7 +40,7 @@ def zombie_check(host):
 
 func signing(version string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: "signing"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: wellknown.Namespace, Name: "signing"},
 		Data:       map[string]string{"profile.star": fmt.Sprintf(signingProfile, version)},
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/kpssh/karpenter-provider-ssh/internal/lab/apiserver"
 	"github.com/kpssh/karpenter-provider-ssh/internal/testenv"
 )
 
@@ -52,15 +53,8 @@ func emptyCluster(t *testing.T) cluster {
 	t.Helper()
 	testenv.Program(t, "helm")
 	testenv.Program(t, "kubectl")
-	assets := filepath.Dir(testenv.Program(t, "kube-apiserver"))
-	boot.Do(func() {
-		starting := &envtest.Environment{
-			BinaryAssetsDirectory: assets, UseExistingCluster: new(false),
-			ControlPlaneStartTimeout: patience, ControlPlaneStopTimeout: patience,
-		}
-		must(starting.Start())
-		server = starting
-	})
+	testenv.Program(t, "kube-apiserver")
+	boot.Do(func() { server = must(apiserver.StartBare()) })
 	if server == nil {
 		t.Fatal("the API server did not start")
 	}

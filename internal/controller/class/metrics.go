@@ -5,6 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -20,10 +21,7 @@ var (
 )
 
 func exportHosts(class string, counts map[v1alpha1.HostState]int) {
-	for _, state := range []v1alpha1.HostState{
-		v1alpha1.HostPending, v1alpha1.HostInstalling, v1alpha1.HostAvailable, v1alpha1.HostClaimed,
-		v1alpha1.HostInUse, v1alpha1.HostLeaving, v1alpha1.HostUnhealthy, v1alpha1.HostMaintenance,
-	} {
+	for _, state := range wellknown.HostStates {
 		hostsByState.WithLabelValues(class, string(state)).Set(float64(counts[state]))
 	}
 }

@@ -12,14 +12,12 @@ import (
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 	bootstraputil "k8s.io/cluster-bootstrap/token/util"
 
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
-const (
-	tokenGroup = "system:bootstrappers:kpssh"
-	// tokenLifetime is how long Karpenter waits for any node to register.
-	tokenLifetime = 15 * time.Minute
-)
+// tokenLifetime is how long Karpenter waits for any node to register.
+const tokenLifetime = 15 * time.Minute
 
 // A Token is a bootstrap token for one join.
 type Token struct {
@@ -54,7 +52,7 @@ func (c *Cluster) Issue(ctx context.Context, token Token, host string, moreGroup
 			bootstrapapi.BootstrapTokenSecretKey:           token.secret,
 			bootstrapapi.BootstrapTokenDescriptionKey:      "one join of SSHHost " + host,
 			bootstrapapi.BootstrapTokenExpirationKey:       time.Now().Add(tokenLifetime).UTC().Format(time.RFC3339),
-			bootstrapapi.BootstrapTokenExtraGroupsKey:      strings.Join(append([]string{tokenGroup}, moreGroups...), ","),
+			bootstrapapi.BootstrapTokenExtraGroupsKey:      strings.Join(append([]string{wellknown.TokenGroup}, moreGroups...), ","),
 			bootstrapapi.BootstrapTokenUsageAuthentication: "true",
 			bootstrapapi.BootstrapTokenUsageSigningKey:     "true",
 		},

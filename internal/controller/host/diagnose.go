@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,8 +11,6 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 )
-
-var bootstrapToken = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)
 
 // diagnose returns the likeliest explanation of a node that did not come up,
 // to be appended to a message, or "" if there is none to be had.
@@ -32,13 +29,13 @@ func (p *pass) diagnose(ctx context.Context) string {
 	if err != nil || journal == "" {
 		return ""
 	}
-	// The machine masks the secrets that it was told, but a restart forgets them.
+	// The machine masks any token, and the secrets that it was told, but a restart forgets those.
 	for _, secret := range p.joinSecret {
 		if text := strings.TrimSpace(string(secret)); text != "" {
 			journal = strings.ReplaceAll(journal, text, "***")
 		}
 	}
-	return fmt.Sprintf("; the journal of %s ends: %s", agent, bootstrapToken.ReplaceAllString(journal, "***"))
+	return fmt.Sprintf("; the journal of %s ends: %s", agent, journal)
 }
 
 // blockingPod describes the newest warning about a pod on the Node that is not ready.

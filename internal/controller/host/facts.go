@@ -14,6 +14,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -122,13 +123,13 @@ func (f facts) deleting() bool { return f.host.DeletionTimestamp != nil }
 func (f facts) forgotten() bool {
 	failure := f.host.Status.LastFailure
 	return f.deleting() && pool.Asks(f.host, v1alpha1.AnnotationForget) &&
-		(f.probe != nil && f.probe.err != nil || failure != nil && failure.Phase == phaseLeave)
+		(f.probe != nil && f.probe.err != nil || failure != nil && profile.Phase(failure.Phase) == profile.Leave)
 }
 
 // backoff returns the failure that is being waited out, if it is of one of these phases.
-func (f facts) backoff(phases ...string) *v1alpha1.Failure {
+func (f facts) backoff(phases ...profile.Phase) *v1alpha1.Failure {
 	failure := f.host.Status.LastFailure
-	if failure == nil || !slices.Contains(phases, failure.Phase) || failure.Inputs != f.inputs || !f.now.Before(failure.RetryAt.Time) {
+	if failure == nil || !slices.Contains(phases, profile.Phase(failure.Phase)) || failure.Inputs != f.inputs || !f.now.Before(failure.RetryAt.Time) {
 		return nil
 	}
 	return failure

@@ -1,11 +1,8 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -14,8 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/kpssh/karpenter-provider-ssh/internal/access"
 	"github.com/kpssh/karpenter-provider-ssh/internal/capacity"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
+	"github.com/kpssh/karpenter-provider-ssh/runtime"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -92,72 +91,45 @@ func (p *pass) gatherSilence(ctx context.Context) (err error) {
 	return nil
 }
 
-// gatherRivals finds what else has a hold on an unclaimed host's machine, name or Node.
-func (p *pass) gatherRivals(ctx context.Context) error {
-	if p.host.Status.ClaimRef != nil {
-		return nil
+// gatherTarget sees that the session's machine is made from the current
+// settings. That opens no connection yet.
+func (p *pass) gatherTarget(ctx context.Context) error {
+	secrets, versions := map[string]*corev1.Secret{}, map[string]string{}
+	for _, name := range access.SecretNames(p.host) {
+		secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: p.host.Namespace, Name: name}
+		if err := p.Client.Get(ctx, key, secret, client.UnsafeDisableDeepCopy); err == nil {
+			secrets[name] = secret
+		} else if !apierrors.IsNotFound(err) {
+			return fmt.Errorf("reading Secret %s: %w", key, err)
+		}
+		versions[name] = secret.ResourceVersion
 	}
-	if err := p.gatherTwin(ctx); err != nil {
-		return err
+	var way runtime.Target
+	way, p.keyless = access.Target(p.host, secrets, p.RequireKnownHosts)
+	s, spec, pin := p.session, p.host.Spec, p.host.Status.HostKeyFingerprint
+	// Even a jump host's first pin is a reason to reconnect: hosts share a jump host only if their pins agree.
+	target := pool.Hash(spec.Port, spec.User, spec.SSHKeySecretRef, versions, spec.JumpHosts, access.JumpPins(p.host))
+	// A pin that merely records the open connection's key is no reason to reconnect.
+	repinned := pin != s.pin && (pin == "" || s.machine == nil || pin != s.machine.Fingerprint())
+	if target != s.target || repinned {
+		s.disconnect()
+		s.knownHosts = len(way.KnownHosts) > 0
+		if p.keyless == nil {
+			s.machine = p.Connect(way)
+		}
 	}
-	if p.node == nil {
-		err := p.Client.Get(ctx, client.ObjectKey{Name: pool.NodeName(p.host)}, &corev1.Node{}, client.UnsafeDisableDeepCopy)
-		p.nameTaken = err == nil
-		return client.IgnoreNotFound(err)
-	}
-	if err := p.gatherNodeOwner(ctx); err != nil {
-		return err
-	}
-	return p.gatherWorkload(ctx)
-}
+	s.target, s.pin = target, pin
 
-func (p *pass) gatherTwin(ctx context.Context) error {
-	rivals, err := p.Hosts.Find(ctx, pool.HostsByNodeName, pool.NodeName(p.host))
+	var settings v1alpha1.Release
+	if p.release != nil {
+		settings = *p.release
+		settings.Proof = "" // What other hosts achieve is no change to this one's inputs.
+	}
+	joinSecret, err := p.Briefer.JoinSecret(ctx, settings.JoinSettings)
 	if err != nil {
 		return err
 	}
-	// Cloned machines share a machine ID, and containers a boot ID. One machine has both.
-	seen := p.host.Status
-	if p.probe != nil && p.probe.err == nil {
-		seen.MachineID, seen.BootID = p.probe.survey.MachineID, p.probe.survey.BootID
-	}
-	same, err := p.Hosts.Find(ctx, pool.HostsByBoot, pool.Boot(&seen))
-	if err != nil {
-		return err
-	}
-	rivals = append(rivals, same...)
-	// After a reboot two SSHHosts learn the new boot ID at different times, so a twin stays a twin.
-	if ready := p.ready(); ready.Reason == reasonDuplicate {
-		clones, err := p.Hosts.Find(ctx, pool.HostsByMachineID, p.host.Status.MachineID)
-		if err != nil {
-			return err
-		}
-		rivals = append(rivals, slices.DeleteFunc(clones, func(other *v1alpha1.SSHHost) bool {
-			return !strings.HasPrefix(ready.Message, twinMessage(other.Name))
-		})...)
-	}
-	for _, other := range rivals {
-		if other.Name != p.host.Name && outranks(other, p.host) {
-			p.twin = other.Name
-		}
-	}
+	p.joinSecret = joinSecret.Data
+	p.inputs = pool.Hash(p.host.Generation, p.host.Annotations[v1alpha1.AnnotationRetry], target, settings, joinSecret.ResourceVersion)
 	return nil
-}
-
-// outranks reports whether a has the better right to a machine: it is further along, or else older.
-func outranks(a, b *v1alpha1.SSHHost) bool {
-	progress := func(host *v1alpha1.SSHHost) int {
-		switch {
-		case host.Status.ClaimRef != nil:
-			return 2
-		case host.Status.Revision != "":
-			return 1
-		}
-		return 0
-	}
-	return cmp.Or(
-		cmp.Compare(progress(b), progress(a)),
-		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
-		cmp.Compare(a.Name, b.Name),
-	) < 0
 }

@@ -45,17 +45,17 @@ func (p *pass) install(ctx context.Context, s step) error {
 	p.changing()
 	started := time.Now()
 	providerID, left, err := p.runInstall(ctx, prof, told)
-	p.ran(pool.PhaseInstall, prof, started, err)
+	p.ran(profile.Install, prof, started, err)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	observeDuration(pool.PhaseInstall, started, err)
+	observeDuration(profile.Install, started, err)
 	if err != nil {
-		return p.record(ctx, p.fail(pool.PhaseInstall, reasonOf(err, pool.ReasonInstallFailed), err.Error(), p.release.InstallKey))
+		return p.record(ctx, p.fail(profile.Install, reasonOf(err, pool.ReasonInstallFailed), err.Error(), p.release.InstallKey))
 	}
 	p.reportBreaches(ctx, prof, left)
 	return p.record(ctx, func(host *v1alpha1.SSHHost) {
-		forgive(host, pool.PhaseInstall, phaseUninstall)
+		forgive(host, profile.Install, profile.Uninstall)
 		host.Status.InstalledProfile, host.Status.InstallKey, host.Status.ProviderID = prof.String(), p.release.InstallKey, providerID
 		host.Status.AbsentKeeps = left.survey.MissingKeeps
 		p.recordLeave(host, prof, left)
@@ -117,11 +117,11 @@ func (p *pass) uninstall(ctx context.Context, s step) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	p.ran(phaseUninstall, prof, started, err)
-	observeDuration(phaseUninstall, started, err)
+	p.ran(profile.Uninstall, prof, started, err)
+	observeDuration(profile.Uninstall, started, err)
 	if err != nil {
 		p.warn(ctx, "UninstallFailed", err.Error())
-		return p.record(ctx, p.fail(phaseUninstall, reasonOf(err, "UninstallFailed"), err.Error(), ""))
+		return p.record(ctx, p.fail(profile.Uninstall, reasonOf(err, "UninstallFailed"), err.Error(), ""))
 	}
 	return p.record(ctx, func(host *v1alpha1.SSHHost) {
 		status := &host.Status

@@ -4,15 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/cluster"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
@@ -53,11 +47,11 @@ func (p *pass) join(ctx context.Context, s step) error {
 	p.changing()
 	started := time.Now()
 	err = p.session.machine.Join(joining, prof, told, p.options(ctx)...)
-	p.ran(pool.PhaseJoin, prof, started, err)
+	p.ran(profile.Join, prof, started, err)
 	if joining.Err() != nil {
 		return ctx.Err() // Either the claim was released, or the next leader joins again.
 	}
-	observeDuration(pool.PhaseJoin, started, err)
+	observeDuration(profile.Join, started, err)
 	if err != nil {
 		return p.joinFailed(ctx, reasonOf(err, pool.ReasonJoinFailed), err.Error())
 	}
@@ -96,36 +90,6 @@ func (p *pass) beginJoin(ctx context.Context, s step, prof *runtime.Profile) (st
 	return token.Reveal(), p.Cluster.Issue(ctx, token, p.host.Name)
 }
 
-// claimed adds to node what belongs to the claim.
-func (p *pass) claimed(node profile.Node) profile.Node {
-	node.ProviderID = p.host.Status.ProviderID
-	// Karpenter may not yet have copied the labels that Create returned to the NodeClaim.
-	node.Labels = pool.ShapeOf(p.host).Labels(p.host.Status.NodeClass, p.host.Status.ClaimRef.CapacityType)
-	maps.Copy(node.Labels, p.claim.Labels)
-	maps.DeleteFunc(node.Labels, func(key, _ string) bool { return !kubeletMaySet(key) })
-
-	var taints []corev1.Taint
-	for _, taint := range slices.Concat([]corev1.Taint{karpv1.UnregisteredNoExecuteTaint}, p.claim.Spec.Taints, p.claim.Spec.StartupTaints) {
-		if !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
-			taints = append(taints, taint)
-			node.Taints = append(node.Taints, taint.ToString())
-		}
-	}
-	return node
-}
-
-// kubeletMaySet reports whether a kubelet accepts a label for its own Node. It
-// exits on any other; Karpenter adds those when the Node has registered.
-func kubeletMaySet(key string) bool {
-	under := func(domains ...string) bool {
-		domain := karpv1.GetLabelDomain(key)
-		return slices.ContainsFunc(domains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
-	}
-	return !under("kubernetes.io", "k8s.io") || under("kubelet.kubernetes.io", "node.kubernetes.io") || slices.Contains([]string{
-		corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
-	}, key)
-}
-
 // adopt takes the providerID from the host's Node, which lets Create return.
 func (p *pass) adopt(ctx context.Context, s step) error {
 	return p.begin(ctx, s, func(status *v1alpha1.SSHHostStatus) { status.ProviderID = p.node.Spec.ProviderID })
@@ -154,7 +118,7 @@ func (p *pass) joinFailed(ctx context.Context, reason, message string) error {
 	p.session.reached = ""
 	p.warn(ctx, pool.ReasonJoinFailed, message)
 	return p.record(ctx, func(host *v1alpha1.SSHHost) {
-		p.fail(pool.PhaseJoin, reason, message, host.Status.InstallKey)(host)
+		p.fail(profile.Join, reason, message, host.Status.InstallKey)(host)
 		if host.Status.ClaimRef != nil {
 			host.Status.ClaimRef.Failed = true
 		}
@@ -164,13 +128,4 @@ func (p *pass) joinFailed(ctx context.Context, reason, message string) error {
 			host.Status.InstallKey = ""
 		}
 	})
-}
-
-// dropClaim deletes the host's NodeClaim, so that its pods go elsewhere.
-func (p *pass) dropClaim(ctx context.Context, s step) error {
-	if err := p.Client.Delete(ctx, p.claim.DeepCopy(), client.Preconditions{UID: &p.claim.UID}); err != nil {
-		return err
-	}
-	log.FromContext(ctx).Info("deleted NodeClaim", "NodeClaim", p.claim.Name, "detail", s.message)
-	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 )
 
 var (
@@ -28,10 +30,13 @@ var (
 	})
 )
 
-func observeDuration(phase string, started time.Time, err error) {
+// phaseProbe is timed beside the phases of a profile.
+const phaseProbe profile.Phase = "probe"
+
+func observeDuration(phase profile.Phase, started time.Time, err error) {
 	result := "success"
 	if err != nil {
 		result = "failure"
 	}
-	durations.WithLabelValues(phase, result).Observe(time.Since(started).Seconds())
+	durations.WithLabelValues(string(phase), result).Observe(time.Since(started).Seconds())
 }

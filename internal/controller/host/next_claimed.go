@@ -11,6 +11,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -151,7 +152,7 @@ func whileReleased(f facts) step {
 }
 
 func whileLeaving(f facts) step {
-	switch failure := f.backoff(phaseLeave); {
+	switch failure := f.backoff(profile.Leave); {
 	case !f.host.Status.LeaveOwed && f.node == nil:
 		return step{do: endClaim}
 	case f.probe.lockedOut():

@@ -1,10 +1,10 @@
 package host
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -83,7 +83,7 @@ func whileUnknown(f facts) step {
 	billing := f.ownsNode() && !isRemoved(f.node) && nodeHazard(f) == ""
 	// If only the zombie check failed, the survey still holds.
 	danger, _ := hazard(f)
-	mayLeave := f.probe.survey.Marks.Cluster == f.clusterUID && danger == "" && !f.probe.lockedOut() && f.backoff(phaseLeave) == nil
+	mayLeave := f.probe.survey.Marks.Cluster == f.clusterUID && danger == "" && !f.probe.lockedOut() && f.backoff(profile.Leave) == nil
 	switch {
 	case billing && f.dead() && !suspended(f) && !f.host.Status.LeaveOwed:
 		return stepf(giveUp, v1alpha1.HostUnhealthy, "Dead", "the host and the kubelet of its Node %s are silent", f.node.Name)
@@ -106,101 +106,17 @@ func whileUnknown(f facts) step {
 	return s
 }
 
-// hazard returns why nothing may be run on the machine, whatever else is true of it.
-func hazard(f facts) (reason, message string) {
-	survey := f.probe.survey
-	foreign := slices.DeleteFunc(slices.Clone(survey.Agents), func(agent string) bool { return slices.Contains(f.probe.units, agent) })
-	switch {
-	case survey.Marks.Cluster != "" && survey.Marks.Cluster != f.clusterUID:
-		return "ForeignCluster", "/var/lib/kpssh/marks says that the host belongs to the cluster " + survey.Marks.Cluster
-	case survey.ControlPlane:
-		return "ControlPlane", "the host runs a control plane"
-	case f.twin != "":
-		return reasonDuplicate, twinMessage(f.twin)
-	case nodeHazard(f) != "":
-		return "ProtectedNode", "the host is Node " + f.node.Name + ", which " + nodeHazard(f)
-	case len(foreign) > 0 && f.probe.units != nil:
-		return "ForeignAgent", "the host runs " + foreign[0] + ", which the profile does not manage"
-	}
-	return "", ""
-}
-
-func twinMessage(twin string) string { return "SSHHost " + twin + " has the same machine or node name" }
-
-// nodeHazard returns why the host's Node must never be removed, or "".
-func nodeHazard(f facts) string {
-	switch {
-	case f.node == nil:
-		return ""
-	case isControlPlane(f.node):
-		return "is part of the control plane"
-	case f.node.Name == f.settings.OwnNode:
-		return "runs this controller"
-	case f.nodeOwner != "":
-		return "belongs to " + f.nodeOwner
-	}
-	return ""
-}
-
 // installed reports whether this controller installed the machine, as opposed
 // to one that stood behind the same address before.
 func installed(f facts) bool {
 	return f.host.Status.InstalledProfile != "" && f.probe.survey.Marks.Cluster == f.clusterUID
 }
 
-// member returns the evidence that the host is a member of some cluster, or "".
-func member(f facts) string {
-	on := f.probe.survey.Agents
-	if installed(f) && len(f.probe.survey.UnitsOn) > 0 {
-		on = f.probe.survey.UnitsOn
-	}
-	if f.probe.member != "" || len(on) == 0 {
-		return f.probe.member
-	}
-	return "units are on: " + strings.Join(on, ", ")
-}
-
 // suspended spares no host that is being deleted, since nothing would watch it afterwards.
 func suspended(f facts) bool { return f.class != nil && f.class.Spec.Suspend && !f.deleting() }
 
-// whileMember is the zombie guard.
-func whileMember(f facts) step {
-	evidence := "the host is a member with no claim (" + member(f) + ")"
-	switch {
-	case !installed(f) && f.node == nil:
-		return park(f, "ForeignMember", evidence+" and has no Node here; it may belong to someone else, so it is left alone")
-	case f.probe.units == nil:
-		return park(f, "NoProfile", evidence+", and no SSHNodeClass gives it a profile to leave with")
-	case !installed(f):
-		return whileEnrolled(f)
-	case suspended(f):
-		return park(f, "Suspended", evidence+"; it would be made to leave, but the class is suspended")
-	}
-	return leaveOrWait(f, reasonZombie, evidence)
-}
-
-// whileEnrolled is the step for a node of this cluster that someone else joined.
-func whileEnrolled(f facts) step {
-	node, asked := f.node.Name, pool.Asks(f.host, v1alpha1.AnnotationTakeover)
-	switch {
-	case f.deleting():
-		return park(f, "", "")
-	case len(f.pods) > 0 && !asked:
-		return park(f, "TakeoverNeeded", "the host is already Node "+node+" and runs pods; annotation "+v1alpha1.AnnotationTakeover+" lets it be drained")
-	case f.undisturbable != "":
-		return park(f, "DoNotDisrupt", "Node "+node+" is not drained while "+f.undisturbable+" asks not to be disrupted")
-	case suspended(f):
-		return park(f, "Suspended", "Node "+node+" would be drained and made to leave, but the class is suspended")
-	case len(f.pods) > 0 && f.takeoverOf != "":
-		return park(f, "TakeoverQueued", "the takeover waits until SSHHost "+f.takeoverOf+" is Available")
-	case len(f.pods) > 0 || !f.node.Spec.Unschedulable:
-		return stepf(takeOver, v1alpha1.HostLeaving, "Draining", "draining Node %s", node)
-	}
-	return leaveOrWait(f, reasonZombie, "the host is Node "+node+" with no claim and no pods")
-}
-
 func leaveOrWait(f facts, reason, message string) step {
-	if failure := f.backoff(phaseLeave); failure != nil {
+	if failure := f.backoff(profile.Leave); failure != nil {
 		s := waitOut(v1alpha1.HostUnhealthy, failure)
 		s.message += debt(f)
 		return s
@@ -208,24 +124,9 @@ func leaveOrWait(f facts, reason, message string) step {
 	return step{do: leave, state: v1alpha1.HostLeaving, reason: reason, message: message}
 }
 
-// whileNodeLingers is the step for a Node whose host is no member. A NotReady node still bills.
-func whileNodeLingers(f facts) step {
-	switch node := f.node.Name; {
-	case !f.ownsNode():
-		return park(f, "NodeExists", "the host is no member, but has Node "+node+", which someone else made; delete that Node")
-	case isRemoved(f.node):
-		return stepf(wait, v1alpha1.HostLeaving, "Left", "waiting for Node %s to go (finalizers: %s)", node, strings.Join(f.node.Finalizers, ", "))
-	case suspended(f):
-		return park(f, "Suspended", "the host has left and its Node "+node+" would be deleted, but the class is suspended")
-	case len(f.probe.survey.UnitsOn) > 0:
-		return leaveOrWait(f, reasonZombie, "the host has Node "+node+" and no claim")
-	}
-	return stepf(removeNode, v1alpha1.HostLeaving, "Left", "deleting Node %s", f.node.Name)
-}
-
 func inMaintenance(f facts) step {
 	const state = v1alpha1.HostMaintenance
-	switch failure := f.backoff(phaseUninstall); {
+	switch failure := f.backoff(profile.Uninstall); {
 	case !pool.Asks(f.host, v1alpha1.AnnotationUninstall):
 		return stepf(wait, state, "Maintenance", "out of service until annotation %s is removed", v1alpha1.AnnotationMaintenance)
 	case f.host.Status.Revision == "":
@@ -240,7 +141,7 @@ func inMaintenance(f facts) step {
 func towardsAvailable(f facts) step {
 	const pending, unhealthy = v1alpha1.HostPending, v1alpha1.HostUnhealthy
 	survey := f.probe.survey
-	switch failure := f.backoff(pool.PhaseInstall, pool.PhaseJoin); {
+	switch failure := f.backoff(profile.Install, profile.Join); {
 	case f.class == nil:
 		return stepf(wait, pending, "NoNodeClass", "no SSHNodeClass selects the host")
 	case f.release == nil:

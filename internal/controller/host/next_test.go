@@ -12,6 +12,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -237,7 +238,7 @@ func TestBackoffDoublesFrom30SecondsTo5Minutes(t *testing.T) {
 	p := &pass{Controller: &Controller{Settings: Settings{ProbeInterval: 30 * time.Second}}}
 	host := &v1alpha1.SSHHost{}
 	for i, want := range []time.Duration{30, 60, 120, 240, 300, 300, 300, 300, 300, 300, 300} {
-		p.fail(pool.PhaseJoin, "Reason", "message", "key")(host)
+		p.fail(profile.Join, "Reason", "message", "key")(host)
 		failure := host.Status.LastFailure
 		if got := failure.RetryAt.Sub(failure.Time.Time) / time.Second; got != want && got != want+1 {
 			t.Errorf("failure %d: back-off of %d s, want %d", i+1, got, want)

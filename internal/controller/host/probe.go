@@ -4,15 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/kpssh/karpenter-provider-ssh/internal/access"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/release"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
@@ -22,49 +16,6 @@ import (
 
 // surveyTimeout bounds each call to a machine other than a phase, which bounds itself.
 const surveyTimeout = time.Minute
-
-// gatherTarget sees that the session's machine is made from the current
-// settings. That opens no connection yet.
-func (p *pass) gatherTarget(ctx context.Context) error {
-	secrets, versions := map[string]*corev1.Secret{}, map[string]string{}
-	for _, name := range access.SecretNames(p.host) {
-		secret, key := &corev1.Secret{}, client.ObjectKey{Namespace: p.host.Namespace, Name: name}
-		if err := p.Client.Get(ctx, key, secret, client.UnsafeDisableDeepCopy); err == nil {
-			secrets[name] = secret
-		} else if !apierrors.IsNotFound(err) {
-			return fmt.Errorf("reading Secret %s: %w", key, err)
-		}
-		versions[name] = secret.ResourceVersion
-	}
-	var way runtime.Target
-	way, p.keyless = access.Target(p.host, secrets, p.RequireKnownHosts)
-	s, spec, pin := p.session, p.host.Spec, p.host.Status.HostKeyFingerprint
-	// Even a jump host's first pin is a reason to reconnect: hosts share a jump host only if their pins agree.
-	target := pool.Hash(spec.Port, spec.User, spec.SSHKeySecretRef, versions, spec.JumpHosts, access.JumpPins(p.host))
-	// A pin that merely records the open connection's key is no reason to reconnect.
-	repinned := pin != s.pin && (pin == "" || s.machine == nil || pin != s.machine.Fingerprint())
-	if target != s.target || repinned {
-		s.disconnect()
-		s.knownHosts = len(way.KnownHosts) > 0
-		if p.keyless == nil {
-			s.machine = p.Connect(way)
-		}
-	}
-	s.target, s.pin = target, pin
-
-	var settings v1alpha1.Release
-	if p.release != nil {
-		settings = *p.release
-		settings.Proof = "" // What other hosts achieve is no change to this one's inputs.
-	}
-	joinSecret, err := p.Briefer.JoinSecret(ctx, settings.JoinSettings)
-	if err != nil {
-		return err
-	}
-	p.joinSecret = joinSecret.Data
-	p.inputs = pool.Hash(p.host.Generation, p.host.Annotations[v1alpha1.AnnotationRetry], target, settings, joinSecret.ResourceVersion)
-	return nil
-}
 
 // probeBasis identifies what a probe's meaning depends on. When it changes, as
 // when a Node appears for an unclaimed host, the next probe is due at once.
@@ -114,7 +65,7 @@ func (p *pass) probeHost(ctx context.Context, _ step) error {
 	if found.err == nil {
 		started := time.Now()
 		found = p.look(ctx, prof)
-		observeDuration("probe", started, found.err)
+		observeDuration(phaseProbe, started, found.err)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

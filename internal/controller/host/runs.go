@@ -10,6 +10,7 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 	"github.com/kpssh/karpenter-provider-ssh/internal/runlog"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 )
 
 // options are those of every phase that changes the machine.
@@ -23,7 +24,7 @@ func (p *pass) options(ctx context.Context) []runtime.Option {
 }
 
 // ran notes how the pass's run ended.
-func (p *pass) ran(phase string, prof *runtime.Profile, started time.Time, err error) {
+func (p *pass) ran(phase profile.Phase, prof *runtime.Profile, started time.Time, err error) {
 	p.run.Phase, p.run.Profile, p.run.Revision = phase, prof.String(), prof.Digest()
 	p.run.Started, p.run.Seconds = started.UTC(), time.Since(started).Seconds()
 	if err != nil {

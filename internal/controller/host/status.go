@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -14,15 +13,6 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
-
-// The phases of a failure that only this package reads.
-const (
-	phaseLeave     = "leave"
-	phaseUninstall = "uninstall"
-)
-
-// maxBackoff is the longest back-off, in probe intervals: 5 minutes by default.
-const maxBackoff = 10
 
 // show writes what the probe found and what the step says.
 func (p *pass) show(ctx context.Context, s step) error {
@@ -135,28 +125,5 @@ func (p *pass) observe(host *v1alpha1.SSHHost) {
 		if ip, err := netip.ParseAddr(host.Spec.Address); err == nil && slices.Contains(survey.Addresses, ip.Unmap()) {
 			status.ObservedAddress = ip.Unmap().String()
 		}
-	}
-}
-
-// fail returns the outcome of a failed phase. The back-off doubles with each failure in a row.
-func (p *pass) fail(phase, reason, message, installKey string) func(*v1alpha1.SSHHost) {
-	return func(host *v1alpha1.SSHHost) {
-		count, now := int32(1), time.Now()
-		if last := host.Status.LastFailure; last != nil && last.Phase == phase && last.InstallKey == installKey {
-			count += last.Count
-		}
-		backoff := p.ProbeInterval * time.Duration(min(1<<min(count-1, 8), maxBackoff))
-		host.Status.LastFailure = &v1alpha1.Failure{
-			Phase: phase, Reason: reason, Message: pool.Clip(message), Count: count, InstallKey: installKey, Inputs: p.inputs,
-			// Stamps drop fractions of a second, which must not shorten a back-off to nothing.
-			Time: *pool.Stamp(now), RetryAt: *pool.Stamp(now.Add(backoff + time.Second - 1)),
-		}
-	}
-}
-
-// forgive clears the host's last failure if it is of one of these phases.
-func forgive(host *v1alpha1.SSHHost, phases ...string) {
-	if last := host.Status.LastFailure; last != nil && slices.Contains(phases, last.Phase) {
-		host.Status.LastFailure = nil
 	}
 }

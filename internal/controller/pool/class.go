@@ -4,18 +4,12 @@
 package pool
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/awslabs/operatorpkg/status"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
@@ -125,46 +119,4 @@ func (l *ClassList) DeepCopyObject() runtime.Object {
 // IsOurs reports whether a NodePool's or NodeClaim's reference names an SSHNodeClass.
 func IsOurs(ref *karpv1.NodeClassReference) bool {
 	return ref != nil && ref.Group == v1alpha1.Group && ref.Kind == classKind
-}
-
-// Classes is every class, oldest first. Its classes are the cache's own, and must not be changed.
-type Classes struct {
-	classes   []Class
-	selectors []labels.Selector
-}
-
-// ListClasses reads all classes from the cache.
-func ListClasses(ctx context.Context, cache client.Reader) (Classes, error) {
-	var list ClassList
-	if err := cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		return Classes{}, fmt.Errorf("listing SSHNodeClasses: %w", err)
-	}
-	slices.SortFunc(list.Items, func(a, b Class) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	all := Classes{classes: list.Items}
-	for i := range list.Items {
-		selector, err := metav1.LabelSelectorAsSelector(&list.Items[i].Spec.HostSelector)
-		if err != nil || list.Items[i].DeletionTimestamp != nil {
-			selector = labels.Nothing() // The class controller reports a bad selector.
-		}
-		all.selectors = append(all.selectors, selector)
-	}
-	return all, nil
-}
-
-// All returns the classes, oldest first.
-func (cs Classes) All() []Class { return cs.classes }
-
-// Owner returns the class of the host's claim, or else the oldest that selects
-// the host. It returns nil if there is no such class.
-func (cs Classes) Owner(host *v1alpha1.SSHHost) *Class {
-	for i := range cs.classes {
-		class := &cs.classes[i]
-		if host.Status.ClaimRef != nil && class.Name == host.Status.NodeClass ||
-			host.Status.ClaimRef == nil && cs.selectors[i].Matches(labels.Set(host.Labels)) {
-			return class
-		}
-	}
-	return nil
 }

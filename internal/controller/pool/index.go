@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -91,30 +92,28 @@ var (
 
 // AddIndexes adds this package's indexes to the cache, and those that Karpenter's controllers expect.
 func AddIndexes(ctx context.Context, cache client.FieldIndexer) error {
-	var err error
-	addIndexes(ctx, cache, &err, &v1alpha1.SSHHost{},
-		HostsByClass, HostsByProviderID, HostsByMachineID, HostsByBoot, HostsByNodeName, HostsBySecret, HostsByClaim, HostsByTakeover)
-	addIndexes(ctx, cache, &err, &corev1.Node{}, NodesByProviderID, NodesByHost, NodesByInternalIP)
-	addIndexes(ctx, cache, &err, &corev1.Pod{}, PodsByNode)
-	addIndexes(ctx, cache, &err, &storagev1.VolumeAttachment{},
-		indexOne("spec.nodeName", func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName }))
-	addIndexes(ctx, cache, &err, &karpv1.NodeClaim{}, append(
-		classRefIndexes("spec", func(c *karpv1.NodeClaim) *karpv1.NodeClassReference { return c.Spec.NodeClassRef }),
-		ClaimsByProviderID)...)
-	addIndexes(ctx, cache, &err, &karpv1.NodePool{},
-		classRefIndexes("spec.template.spec", func(p *karpv1.NodePool) *karpv1.NodeClassReference {
-			return p.Spec.Template.Spec.NodeClassRef
-		})...)
-	return err
+	return errors.Join(
+		addIndexes(ctx, cache, &v1alpha1.SSHHost{},
+			HostsByClass, HostsByProviderID, HostsByMachineID, HostsByBoot, HostsByNodeName, HostsBySecret, HostsByClaim, HostsByTakeover),
+		addIndexes(ctx, cache, &corev1.Node{}, NodesByProviderID, NodesByHost, NodesByInternalIP),
+		addIndexes(ctx, cache, &corev1.Pod{}, PodsByNode),
+		addIndexes(ctx, cache, &storagev1.VolumeAttachment{},
+			indexOne("spec.nodeName", func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName })),
+		addIndexes(ctx, cache, &karpv1.NodeClaim{}, append(
+			classRefIndexes("spec", func(c *karpv1.NodeClaim) *karpv1.NodeClassReference { return c.Spec.NodeClassRef }),
+			ClaimsByProviderID)...),
+		addIndexes(ctx, cache, &karpv1.NodePool{},
+			classRefIndexes("spec.template.spec", func(p *karpv1.NodePool) *karpv1.NodeClassReference { return p.Spec.Template.Spec.NodeClassRef })...),
+	)
 }
 
-// addIndexes does nothing once *err is set.
-func addIndexes[T client.Object](ctx context.Context, cache client.FieldIndexer, err *error, object T, indexes ...Index[T]) {
+func addIndexes[T client.Object](ctx context.Context, cache client.FieldIndexer, object T, indexes ...Index[T]) error {
 	for _, index := range indexes {
-		if *err == nil {
-			*err = index.AddTo(ctx, cache, object)
+		if err := index.AddTo(ctx, cache, object); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 func classRefIndexes[T client.Object](path string, ref func(T) *karpv1.NodeClassReference) []Index[T] {

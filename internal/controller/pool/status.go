@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
@@ -14,25 +13,9 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
-// A Problem is an error that needs a person. It is shown in a condition, and
-// trying again is pointless until something changes.
-type Problem struct {
-	Reason, Message string
-}
-
-func (p *Problem) Error() string { return p.Message }
-
-// Problemf returns a problem with a formatted message.
-func Problemf(reason, format string, args ...any) *Problem {
-	return &Problem{reason, fmt.Sprintf(format, args...)}
-}
-
-// The phases and reasons of a [v1alpha1.Failure] that a roll-out judges by.
+// The reasons of a [v1alpha1.Failure] that a roll-out judges by.
 // A failure of SSH has another reason, and says nothing about a release.
 const (
-	PhaseInstall = "install"
-	PhaseJoin    = "join"
-
 	ReasonInstallFailed = "InstallFailed"
 	ReasonJoinFailed    = "JoinFailed"
 )

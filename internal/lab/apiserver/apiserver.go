@@ -19,15 +19,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	karpenterapis "sigs.k8s.io/karpenter/pkg/apis"
+
+	"github.com/kpssh/karpenter-provider-ssh/internal/crds"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 )
 
-const (
-	// Namespace is the pool namespace.
-	Namespace = "kpssh-system"
-	// Endpoint is the address that cluster-info gives to hosts. Nothing is behind it.
-	Endpoint = "https://api.cluster.test:6443"
-)
+// Endpoint is the address that cluster-info gives to hosts. Nothing is behind it.
+const Endpoint = "https://api.cluster.test:6443"
 
 // A Server is an API server with every CRD and the chart's objects. Stop ends it.
 type Server struct {
@@ -38,26 +36,40 @@ type Server struct {
 	Account *envtest.AuthenticatedUser
 }
 
-// Start starts a server with the charts in a folder. It takes etcd,
-// kube-apiserver and helm from PATH.
-func Start(ctx context.Context, charts string) (*Server, error) {
+// StartBare starts a server that has nothing but some CRDs. It takes etcd and
+// kube-apiserver from PATH.
+func StartBare(definitions ...*crds.CRD) (*envtest.Environment, error) {
 	program, err := exec.LookPath("kube-apiserver")
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Environment: &envtest.Environment{
+	const patience = 3 * time.Minute
+	server := &envtest.Environment{
 		BinaryAssetsDirectory:    filepath.Dir(program),
-		CRDDirectoryPaths:        []string{filepath.Join(charts, "karpenter-provider-ssh-crd", "files")},
-		CRDs:                     karpenterapis.CRDs,
-		ControlPlaneStartTimeout: 2 * time.Minute,
-		ControlPlaneStopTimeout:  2 * time.Minute,
-	}}
-	s.ControlPlane.GetAPIServer().Configure().
+		UseExistingCluster:       new(false), // A variable could otherwise point the tests at a real one.
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
+	}
+	for _, crd := range definitions {
+		server.CRDs = append(server.CRDs, crd.DeepCopy())
+	}
+	server.ControlPlane.GetAPIServer().Configure().
 		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Append("disable-admission-plugins", "TaintNodesByCondition") // Nothing would lift its taint.
-	if _, err := s.Start(); err != nil {
-		return nil, fmt.Errorf("starting the API server: %w", err)
+	if _, err := server.Start(); err != nil {
+		return nil, fmt.Errorf("starting the API server: %w", errors.Join(err, server.Stop()))
 	}
+	return server, nil
+}
+
+// Start starts a server with the charts in a folder. It also takes helm from PATH.
+func Start(ctx context.Context, charts string) (*Server, error) {
+	bare, err := StartBare(crds.Shipped()...)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Environment: bare}
 	if err := s.furnish(ctx, charts); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
@@ -69,7 +81,7 @@ func (s *Server) furnish(ctx context.Context, charts string) (err error) {
 	if s.Admin, err = client.NewWithWatch(s.Config, client.Options{}); err != nil {
 		return err
 	}
-	chart, err := exec.CommandContext(ctx, "helm", "template", "kpssh", filepath.Join(charts, "karpenter-provider-ssh"), "--no-hooks", "-n", Namespace).Output()
+	chart, err := exec.CommandContext(ctx, "helm", "template", "kpssh", filepath.Join(charts, "karpenter-provider-ssh"), "--no-hooks", "-n", wellknown.Namespace).Output()
 	if err != nil {
 		return fmt.Errorf("rendering the chart: %w", err)
 	}
@@ -79,9 +91,9 @@ func (s *Server) furnish(ctx context.Context, charts string) (err error) {
 			`{"apiVersion": "v1", "kind": "Config", "clusters": [{"name": "", "cluster": {"server": %q, "certificate-authority-data": %q}}]}`,
 			Endpoint, base64.StdEncoding.EncodeToString(s.Config.CAData))},
 	}
-	s.Account, err = s.AddUser(envtest.User{Name: "system:serviceaccount:" + Namespace + ":karpenter-provider-ssh"}, nil)
+	s.Account, err = s.AddUser(envtest.User{Name: "system:serviceaccount:" + wellknown.Namespace + ":karpenter-provider-ssh"}, nil)
 	return errors.Join(err,
-		s.Admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}),
+		s.Admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: wellknown.Namespace}}),
 		s.Create(ctx, chart),
 		s.Admin.Create(ctx, clusterInfo),
 	)

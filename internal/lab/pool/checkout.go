@@ -13,6 +13,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/cache"
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/tools"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 )
 
 // Root returns the root of the checkout that the working folder is in.
@@ -54,7 +55,7 @@ func render(ctx context.Context, chart string, progress io.Writer, flags ...stri
 		return nil, err
 	}
 	return output(exec.CommandContext(ctx, filepath.Join(dir, tools.Helm.Name), append([]string{
-		"template", "kpssh", filepath.Join(root, "charts", chart), "--namespace=" + Namespace, "--kube-version=" + tools.KubernetesVersion,
+		"template", "kpssh", filepath.Join(root, "charts", chart), "--namespace=" + wellknown.Namespace, "--kube-version=" + tools.KubernetesVersion,
 	}, flags...)...))
 }
 

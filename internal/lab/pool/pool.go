@@ -26,20 +26,16 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab"
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/image"
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/tools"
+	"github.com/kpssh/karpenter-provider-ssh/internal/wellknown"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
-const (
-	// Namespace is the pool namespace.
-	Namespace = "kpssh-system"
-	// Size is the usual number of hosts.
-	Size = 3
-)
+// Size is the usual number of hosts.
+const Size = 3
 
 //go:embed pool.yaml
 var manifests string
@@ -100,7 +96,7 @@ func (p *Pool) fill(ctx context.Context, controller []byte, hosts []lab.HostSpec
 	}
 
 	fmt.Fprintln(progress, "enrolling the hosts, which the controller probes and installs")
-	if err := p.enrol(ctx); err != nil {
+	if err := p.Enrol(ctx); err != nil {
 		return err
 	}
 	return p.Await(ctx, p.Idle, p.Ready)
@@ -126,7 +122,7 @@ func init() {
 
 // installCharts installs the CRDs, and what the chart gives the controller to run under.
 func (p *Pool) installCharts(ctx context.Context, progress io.Writer) error {
-	if err := p.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}); err != nil {
+	if err := p.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: wellknown.Namespace}}); err != nil {
 		return err
 	}
 	for _, chart := range [][]string{
@@ -145,43 +141,37 @@ func (p *Pool) installCharts(ctx context.Context, progress io.Writer) error {
 	return err
 }
 
-func (p *Pool) enrol(ctx context.Context) error {
+// Enrol gives a pool its SSHHosts, SSHNodeClass, NodePool and Deployment.
+func (p *Pool) Enrol(ctx context.Context) error {
 	if err := p.Client.Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "pool"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: wellknown.Namespace, Name: "pool"},
 		Data:       map[string][]byte{"privateKey": p.PrivateKey()},
 	}); err != nil {
 		return err
 	}
 	var text bytes.Buffer
 	if err := template.Must(template.New("").Parse(manifests)).Execute(&text, map[string]any{
-		"Namespace": Namespace, "Hosts": p.Hosts, "User": lab.User, "Version": tools.KubernetesVersion, "Image": image.Busybox,
+		"Namespace": wellknown.Namespace, "Hosts": p.Hosts, "User": lab.User, "Version": tools.KubernetesVersion, "Image": image.Busybox,
 	}); err != nil {
 		return err
 	}
 	return p.Apply(ctx, text.Bytes())
 }
 
-// Apply creates or updates the objects in a YAML text.
-func (p *Pool) Apply(ctx context.Context, yaml []byte) error {
-	_, err := p.Cluster().Kubectl(ctx, yaml, "apply", "--server-side", "--filename=-")
-	return err
-}
-
-// Patch merges a JSON or YAML patch into an object such as "nodepool/default".
-func (p *Pool) Patch(ctx context.Context, object, patch string) error {
-	_, err := p.Cluster().Kubectl(ctx, nil, "patch", object, "--type=merge", "--patch="+patch)
-	return err
-}
-
-// Scale sets the number of demo pods.
-func (p *Pool) Scale(ctx context.Context, pods int) error {
-	return p.Patch(ctx, "deployment/demo", fmt.Sprintf("spec: {replicas: %d}", pods))
-}
-
-// NewClaim returns a NodeClaim, yet to be created, for any host of the class "default".
-func NewClaim() *karpv1.NodeClaim {
-	return &karpv1.NodeClaim{ObjectMeta: metav1.ObjectMeta{GenerateName: "claim-"}, Spec: karpv1.NodeClaimSpec{
-		NodeClassRef: &karpv1.NodeClassReference{Group: v1alpha1.Group, Kind: "SSHNodeClass", Name: "default"},
-		Requirements: []karpv1.NodeSelectorRequirementWithMinValues{},
-	}}
+// StartBare returns a pool with a control plane and some hosts, and nothing of
+// the product. The caller installs that, and then calls Enrol.
+func StartBare(ctx context.Context, hosts int, progress io.Writer) (*Pool, error) {
+	l, err := lab.Start(ctx, lab.Options{Cluster: true, Progress: progress})
+	if err != nil {
+		return nil, err
+	}
+	p := &Pool{Lab: l, Hosts: make([]*lab.Host, hosts)}
+	err = p.connect()
+	for i := 0; i < hosts && err == nil; i++ {
+		p.Hosts[i], err = l.AddHost(ctx, lab.HostSpec{})
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return p, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/declare"
+	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/sim"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 )
 
@@ -81,7 +82,7 @@ func sample(name string, param profile.Param) any {
 	default:
 	}
 	for _, guess := range []struct{ words, value string }{
-		{"version", sampleContext.Cluster.Version},
+		{"version", sim.Cluster.Version},
 		{"sha256 checksum digest", strings.Repeat("0", 64)},
 		{"url mirror proxy endpoint", "https://" + sampleText + ".example.com"},
 		{"path file dir", "/" + sampleText},
@@ -93,26 +94,11 @@ func sample(name string, param profile.Param) any {
 	return sampleText
 }
 
-var sampleContext = profile.Context{
-	Cluster: profile.Cluster{
-		Endpoint: "https://api.example.com:6443",
-		CA:       "-----BEGIN CERTIFICATE-----\nc2FtcGxl\n-----END CERTIFICATE-----\n",
-		CAHash:   "sha256:" + strings.Repeat("5a", 32),
-		Version:  "1.34.3",
-		DNS:      "10.96.0.10",
-	},
-	Node: profile.Node{Name: "host-a", Address: "192.0.2.11"},
-}
-
 // context returns what a phase is told. Each claim is another NodeClaim's.
 func (v variant) context(phase profile.Phase, claim int) profile.Context {
-	c := sampleContext
-	c.Params, c.Secrets = v.params, v.secrets
+	c := profile.Context{Params: v.params, Secrets: v.secrets, Cluster: sim.Cluster, Node: sim.Node(0)}
 	if phase == profile.Join {
-		c.BootstrapToken = fmt.Sprintf("abcde%d.0123456789abcde%d", claim, claim)
-		c.Node.ProviderID = fmt.Sprint("kpssh://kpssh-system/host-a/claim-", claim)
-		c.Node.Labels = map[string]string{"karpenter.sh/nodepool": "default"}
-		c.Node.Taints = []string{"karpenter.sh/unregistered:NoExecute"}
+		c.Node, c.BootstrapToken = sim.Node(claim), fmt.Sprintf("abcde%d.0123456789abcde%d", claim, claim)
 	}
 	return c
 }

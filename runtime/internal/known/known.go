@@ -2,11 +2,7 @@
 // ways of joining a cluster: their node agents, control planes and commands.
 package known
 
-import (
-	"path"
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Agents are the units that make a host a node.
 var Agents = []string{"kubelet.service", "k3s-agent.service", "rke2-agent.service", "k0sworker.service"}
@@ -32,43 +28,15 @@ func Agent(units []string) string {
 // IsAgent reports whether unit, which has its suffix, is a known node agent.
 func IsAgent(unit string) bool { return slices.Contains(Agents, unit) }
 
-// destructive maps a program to the words that make it undo an installation.
-// A program with no words always does.
-var destructive = map[string][]string{
-	"nodeadm":                 {"uninstall"},
-	"kubeadm":                 {"reset"},
-	"k0s":                     {"reset"},
-	"k3s-uninstall.sh":        nil,
-	"k3s-agent-uninstall.sh":  nil,
-	"rke2-uninstall.sh":       nil,
-	"rke2-agent-uninstall.sh": nil,
-	"apt":                     {"remove", "purge", "autoremove", "autopurge"},
-	"apt-get":                 {"remove", "purge", "autoremove", "autopurge"},
-	"aptitude":                {"remove", "purge"},
-	"dpkg":                    {"-r", "-P", "--remove", "--purge"},
-	"dnf":                     {"remove", "erase", "autoremove", "rm"},
-	"microdnf":                {"remove"},
-	"tdnf":                    {"remove", "erase", "autoremove"},
-	"yum":                     {"remove", "erase", "autoremove"},
-	"rpm":                     {"-e", "-ev", "-evh", "--erase"},
-	"zypper":                  {"remove", "rm"},
-	"snap":                    {"remove"},
-	"apk":                     {"del"},
-	"pacman":                  {"-R", "-Rs", "-Rn", "-Rns", "-Rsn", "--remove"},
-}
-
-// Destructive reports whether a command uninstalls software or resets a node.
-func Destructive(args []string) bool {
-	words, listed := destructive[path.Base(args[0])]
-	if !listed {
-		return false
-	}
-	harmless := func(arg string) bool {
-		return arg == "--help" || arg == "-h" || arg == "--dry-run" || arg == "--simulate" ||
-			strings.HasPrefix(arg, "--dry-run=t")
-	}
-	if slices.ContainsFunc(args[1:], harmless) {
-		return false
-	}
-	return words == nil || slices.ContainsFunc(args[1:], func(arg string) bool { return slices.Contains(words, arg) })
+// MemberFiles lists, for an agent that its package may switch on unconfigured,
+// the files of which any one ties it to a cluster. Other agents are members
+// whenever they are on.
+var MemberFiles = map[string][]string{
+	"kubelet.service": {
+		"/etc/kubernetes/kubelet.conf",
+		"/etc/kubernetes/bootstrap-kubelet.conf",
+		"/var/lib/kubelet/kubeconfig",
+		"/var/lib/kubelet/bootstrap-kubeconfig",
+		"/var/lib/kubelet/pki/kubelet-client-current.pem",
+	},
 }

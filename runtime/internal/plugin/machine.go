@@ -25,8 +25,6 @@ import (
 // MaxSteps bounds the statements of one run.
 const MaxSteps = 500_000
 
-const maxWarnings = 100
-
 // A machine is an interpreter that has compiled a plugin. It serves one run at a time.
 type machine struct {
 	*listing
@@ -189,7 +187,7 @@ func (m *machine) call(name profile.Phase, c profile.Context) (returned program.
 		returned.Text, err = fn(host, clone(c))
 	case func(profile.Context) ([]string, error):
 		returned.Warnings, err = fn(clone(c))
-		returned.Warnings = slices.Clone(returned.Warnings[:min(len(returned.Warnings), maxWarnings)])
+		returned.Warnings = slices.Clone(returned.Warnings[:min(len(returned.Warnings), program.MaxWarnings)])
 	default:
 		err = program.Failf(program.Crashed, "%s is not func%s", entries[name].name, entries[name].signature)
 	}

@@ -62,6 +62,9 @@ type Return struct {
 	Warnings []string
 }
 
+// MaxWarnings bounds the warnings of a Return.
+const MaxWarnings = 100
+
 // A Door is a program's only way out. Its error is a *Failure.
 type Door func(op.Op, Site) (op.Result, error)
 

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"io/fs"
 	"net/url"
 	"path"
@@ -50,7 +51,7 @@ func (s *Sandbox) admit(asked op.Op) (op.Op, *program.Failure) {
 	case op.Read:
 		return o, s.admitPath(o, o.Path)
 	case op.Write:
-		failure := first(s.confine(o, &o.Target), admitMode(o, o.Mode), admitSize(o, len(o.Content)))
+		failure := cmp.Or(s.confine(o, &o.Target), admitMode(o, o.Mode), admitSize(o, len(o.Content)))
 		return o, failure
 	case op.Mkdir:
 		failure := s.confine(o, &o.Target)
@@ -66,15 +67,6 @@ func (s *Sandbox) admit(asked op.Op) (op.Op, *program.Failure) {
 	return asked, nil
 }
 
-func first(failures ...*program.Failure) *program.Failure {
-	for _, failure := range failures {
-		if failure != nil {
-			return failure
-		}
-	}
-	return nil
-}
-
 func (s *Sandbox) admitRun(o op.Run) *program.Failure {
 	if len(o.Args) == 0 || o.Args[0] == "" {
 		return refuse("run: no program is named")
@@ -86,7 +78,7 @@ func (s *Sandbox) admitRun(o op.Run) *program.Failure {
 		}
 		return refuse("%s: %s is not declared; add %q to commands", o, name, name)
 	}
-	return first(s.admitVisible(o, o.Args...), admitEnv(o, o.Env), admitSize(o, len(o.Stdin)))
+	return cmp.Or(s.admitVisible(o, o.Args...), admitEnv(o, o.Env), admitSize(o, len(o.Stdin)))
 }
 
 // mayRun matches a program as declared, or by its base name in a system folder.
@@ -100,7 +92,7 @@ func (s *Sandbox) admitSh(o op.Sh) *program.Failure {
 	if !s.mayRun("sh") {
 		return refuse(`host.sh is not declared; add "sh" to commands`)
 	}
-	return first(s.admitVisible(o, o.Text), admitEnv(o, o.Env))
+	return cmp.Or(s.admitVisible(o, o.Text), admitEnv(o, o.Env))
 }
 
 // admitVisible checks texts that end up where ps shows them.
@@ -167,7 +159,7 @@ func (s *Sandbox) confine(o op.Op, target *op.Target) *program.Failure {
 
 func (s *Sandbox) admitDownload(o op.Download) (op.Op, *program.Failure) {
 	o.SHA256 = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(o.SHA256)), "sha256:")
-	failure := first(s.confine(o, &o.Target), admitMode(o, o.Mode), admitEnv(o, o.Env), admitSize(o, len(o.URL)))
+	failure := cmp.Or(s.confine(o, &o.Target), admitMode(o, o.Mode), admitEnv(o, o.Env), admitSize(o, len(o.URL)))
 	if failure != nil {
 		return nil, failure
 	}

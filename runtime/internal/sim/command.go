@@ -83,25 +83,6 @@ func (h *Host) script(script *shell.Script, c shell.Command, options ...string) 
 	return script.Run(system{h}, c, options...)
 }
 
-type scriptKey struct {
-	text string
-	bash bool
-}
-
-type parsed struct {
-	script *shell.Script
-	err    error
-}
-
-func (m *Model) parse(text string, bash bool) (*shell.Script, error) {
-	p, ok := m.scripts[scriptKey{text, bash}]
-	if !ok {
-		p.script, p.err = shell.Parse(text, bash)
-		m.scripts[scriptKey{text, bash}] = p
-	}
-	return p.script, p.err
-}
-
 // A result is a profile.Result that is settled as its parts are looked at.
 type result struct {
 	host    *Host

@@ -18,7 +18,6 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/op"
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/program"
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/shell"
-	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 )
 
 // The reasons for which a host stops serving a run.
@@ -26,43 +25,6 @@ var (
 	errMerged = errors.New("another path covers the rest")
 	errCut    = errors.New("the connection is lost")
 )
-
-// A Start is the set of states that a host may be in at first.
-type Start int
-
-const (
-	// Installed has the declared units and keeps, with the units off.
-	Installed Start = iota
-	// Bare is Installed, but each of the keeps may be missing.
-	Bare
-	// Anything has each unit in any state or absent, and each file present or not.
-	Anything
-)
-
-// A Model is what the hosts of one exploration have in common.
-type Model struct {
-	Declaration profile.Declaration
-	Start       Start
-	// Written holds the files that the profile writes, with contents seen there.
-	// A host that starts as Anything may have them.
-	Written map[string][]string
-	// Respond, if not nil, is asked about each command first.
-	Respond func(op.Run) (op.Exit, bool)
-
-	heard         map[string]parts
-	merged, stale bool
-	scripts       map[scriptKey]parsed
-}
-
-// Refresh reports whether paths have merged that may differ in a part of a
-// result that the profile has since been seen to look at. If so, the exploration
-// must begin again, and will tell them apart.
-func (m *Model) Refresh() (stale bool) {
-	if stale = m.stale; stale {
-		m.stale, m.merged = false, false
-	}
-	return stale
-}
 
 // A Host is one run's op.Host.
 type Host struct {
@@ -84,49 +46,6 @@ type Host struct {
 	began    explore.Scope
 	uncut    uint64 // the state at the last chance to cut
 	over     error
-}
-
-// NewHost returns a host whose choices path makes. With a nil path there are no
-// unknown files or units, and unknown commands succeed and print nothing.
-func (m *Model) NewHost(path *explore.Path) *Host {
-	if m.heard == nil {
-		m.heard, m.scripts = map[string]parts{}, map[scriptKey]parsed{}
-	}
-	h := &Host{model: m, path: path, began: path.Scope()}
-	if m.Start == Installed {
-		h.RestoreKeeps()
-	}
-	return h
-}
-
-// An Event is something that the contract may object to.
-type Event struct {
-	Kind EventKind
-	// Subject is a unit, a path or a command.
-	Subject string
-}
-
-// An EventKind says what happens to an event's subject.
-type EventKind int
-
-// The kinds of event.
-const (
-	Starts EventKind = iota
-	Stops
-	Enables
-	Disables
-	Writes
-	Removes
-	// Destroys is a command that is known to uninstall or reset.
-	Destroys
-	// Hides is an unknown command that could do anything.
-	Hides
-)
-
-func (h *Host) emit(kind EventKind, subject string) {
-	if h.Watch != nil {
-		h.Watch(Event{kind, subject})
-	}
 }
 
 // Follow implements sandbox.Follower.

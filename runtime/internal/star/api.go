@@ -1,6 +1,7 @@
 package star
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -99,4 +100,8 @@ func (c call) unpackWords(pairs ...any) ([]string, error) {
 		}
 	}
 	return words, starlark.UnpackArgs(c.name, nil, c.kwargs, pairs...)
+}
+
+func (c call) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", c.name, fmt.Errorf(format, args...))
 }

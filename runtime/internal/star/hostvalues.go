@@ -1,6 +1,7 @@
 package star
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,3 +100,10 @@ func lastNames(fields []Field) []string {
 	}
 	return names
 }
+
+// opaque supplies the methods that the API's own value types share.
+type opaque struct{}
+
+func (opaque) Freeze()               {}
+func (opaque) Truth() starlark.Bool  { return true }
+func (opaque) Hash() (uint32, error) { return 0, errors.New("unhashable type") }

@@ -30,7 +30,7 @@ var libraryAPI = []Builtin{
 		Name: "warn", Params: `*args: Any, sep: str = " "`, Returns: "None",
 		Doc: "Adds a line to the run's log. From `validate`, it also shows on the SSHNodeClass.",
 		impl: withMessage(func(c call, message string) error {
-			if len(c.warnings) < maxWarnings {
+			if len(c.warnings) < program.MaxWarnings {
 				c.warnings = append(c.warnings, message)
 			}
 			c.thread.Print(c.thread, "warning: "+message)

@@ -19,10 +19,7 @@ import (
 // MaxSteps bounds the computation of one run.
 const MaxSteps = 10_000_000
 
-const (
-	maxWarnings = 100
-	runKey      = "run"
-)
+const runKey = "run"
 
 // A run is one thread's pass through a phase, or through the top level.
 type run struct {

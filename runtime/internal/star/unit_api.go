@@ -1,17 +1,12 @@
 package star
 
 import (
-	"fmt"
 	"io/fs"
-	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
-	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/declare"
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/op"
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/spell"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
@@ -96,29 +91,6 @@ func (t testValue) Attr(name string) (starlark.Value, error) {
 
 func trialMembers() starlark.StringDict { return testMembers["t"].(*starlarkstruct.Module).Members }
 
-// absolute is a clean path from the root.
-type absolute string
-
-func (a *absolute) Unpack(v starlark.Value) error {
-	name, _ := starlark.AsString(v)
-	if !path.IsAbs(name) {
-		return fmt.Errorf("got %.80s, want an absolute path", v)
-	}
-	*a = absolute(path.Clean(name))
-	return nil
-}
-
-// words is a list of strings, or one to be split at spaces.
-type words []string
-
-func (w *words) Unpack(v starlark.Value) error {
-	if text, ok := starlark.AsString(v); ok {
-		*w = strings.Fields(text)
-		return nil
-	}
-	return (*stringList)(w).Unpack(v)
-}
-
 func testFile(c call) (starlark.Value, error) {
 	var name absolute
 	var data content
@@ -180,71 +152,4 @@ func testRan(c call) (starlark.Value, error) {
 func commandValue(cmd op.Run) starlark.Value {
 	return starlarkstruct.FromStringDict(starlark.String("command"),
 		starlark.StringDict{"args": fromList(cmd.Args), "stdin": starlark.String(cmd.Stdin), "env": fromDict(cmd.Env)})
-}
-
-func testContext(c call) (starlark.Value, error) {
-	told := profile.Context{
-		BootstrapToken: "abcdef.0123456789abcdef",
-		Cluster: profile.Cluster{
-			Endpoint: "https://api.example.com:6443", CA: "-----BEGIN CERTIFICATE-----\nc2FtcGxl\n-----END CERTIFICATE-----\n",
-			CAHash: "sha256:" + strings.Repeat("5a", 32), Version: "1.34.3", DNS: "10.96.0.10",
-		},
-		Node: profile.Node{
-			Name: "host-a", Address: "192.0.2.11", ProviderID: "kpssh://kpssh-system/host-a/claim-1",
-			Labels: map[string]string{"karpenter.sh/nodepool": "default"}, Taints: []string{"karpenter.sh/unregistered:NoExecute"},
-		},
-	}
-	var params map[string]any
-	var secrets map[string]string
-	var cluster, node map[string]starlark.Value
-	same := func(v starlark.Value) (starlark.Value, error) { return v, nil }
-	err := c.unpack("params?", dictOf(&params, toData), "secrets?", dictOf(&secrets, word),
-		"cluster?", dictOf(&cluster, same), "node?", dictOf(&node, same), "bootstrap_token?", &told.BootstrapToken)
-	if err != nil {
-		return nil, err
-	}
-	if told.Params, err = declare.Params(c.program.outline.Declaration, overlay(c.trial.suite.Params, params)); err != nil {
-		return nil, c.errorf("%w", err)
-	}
-	if told.Secrets, err = c.testSecrets(overlay(c.trial.suite.Secrets, secrets)); err != nil {
-		return nil, c.errorf("%w", err)
-	}
-	c.trial.secrets.Add(append(slices.Collect(maps.Values(told.Secrets)), told.BootstrapToken)...)
-
-	structs := contextStructs(told)
-	for name, given := range map[string]map[string]starlark.Value{"ctx.cluster": cluster, "ctx.node": node} {
-		for key, value := range given {
-			switch sample := structs[name][key]; {
-			case sample == nil:
-				return nil, c.errorf("%s has no %s; %s", name, key, spell.Hint(key, structs[name].Keys()))
-			case sample.Type() != value.Type():
-				return nil, c.errorf("%s.%s: got %s, want %s", name, key, value.Type(), sample.Type())
-			}
-			structs[name][key] = value
-		}
-	}
-	return nest(structs), nil
-}
-
-// testSecrets makes up the required secrets that are not given.
-func (r *run) testSecrets(given map[string]string) (map[string]string, error) {
-	declared, values := r.program.outline.Declaration.Secrets, map[string]string{}
-	for name, secret := range declared {
-		if values[name] = ""; !secret.Optional {
-			values[name] = "sample-secret-" + name
-		}
-	}
-	for name, value := range given {
-		if _, ok := declared[name]; !ok {
-			return nil, fmt.Errorf("unknown secret %q; %s", name, spell.Hint(name, slices.Sorted(maps.Keys(declared))))
-		}
-		values[name] = value
-	}
-	return values, nil
-}
-
-func overlay[V any](under, over map[string]V) map[string]V {
-	merged := maps.Collect(maps.All(under))
-	maps.Copy(merged, over)
-	return merged
 }

@@ -1,22 +1,15 @@
 package star
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
-
-	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/document"
 )
-
-func (c call) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", c.name, fmt.Errorf(format, args...))
-}
 
 // word returns a string or an int as one argument of a command.
 func word(v starlark.Value) (string, error) {
@@ -134,97 +127,25 @@ type unpackFunc func(starlark.Value) error
 
 func (f unpackFunc) Unpack(v starlark.Value) error { return f(v) }
 
-// toData returns a value as the plain data of package document.
-func toData(v starlark.Value) (any, error) { return toDataBelow(v, 0) }
+// absolute is a clean path from the root.
+type absolute string
 
-func toDataBelow(v starlark.Value, depth int) (any, error) {
-	if depth > document.MaxDepth {
-		return nil, document.ErrTooDeep
+func (a *absolute) Unpack(v starlark.Value) error {
+	name, _ := starlark.AsString(v)
+	if !path.IsAbs(name) {
+		return fmt.Errorf("got %.80s, want an absolute path", v)
 	}
-	below := func(v starlark.Value) (any, error) { return toDataBelow(v, depth+1) }
-	switch v := v.(type) {
-	case starlark.NoneType:
-		return nil, nil
-	case starlark.Bool:
-		return bool(v), nil
-	case starlark.String:
-		return string(v), nil
-	case starlark.Float:
-		return float64(v), nil
-	case starlark.Int:
-		var n int64
-		err := starlark.AsInt(v, &n)
-		return n, err
-	case *starlark.Dict:
-		var dict map[string]any
-		err := dictOf(&dict, below).Unpack(v)
-		return dict, err
-	case *starlarkstruct.Struct:
-		fields := starlark.NewDict(0)
-		for _, name := range v.AttrNames() {
-			field, _ := v.Attr(name)                        // the name is its own
-			_ = fields.SetKey(starlark.String(name), field) // a string is hashable
-		}
-		return toDataBelow(fields, depth)
-	}
-	var items list
-	if items.Unpack(v) != nil {
-		return nil, fmt.Errorf("a %s is not data", v.Type())
-	}
-	data := make([]any, len(items))
-	for i, item := range items {
-		var err error
-		if data[i], err = below(item); err != nil {
-			return nil, err
-		}
-	}
-	return data, nil
+	*a = absolute(path.Clean(name))
+	return nil
 }
 
-// fromData returns plain data as a new value that the profile may change.
-func fromData(data any) starlark.Value {
-	switch data := data.(type) {
-	case bool:
-		return starlark.Bool(data)
-	case string:
-		return starlark.String(data)
-	case int:
-		return starlark.MakeInt(data)
-	case int64:
-		return starlark.MakeInt64(data)
-	case float64:
-		return starlark.Float(data)
-	case []any:
-		return fromList(data)
-	case []string:
-		return fromList(data)
-	case map[string]any:
-		return fromDict(data)
-	case map[string]string:
-		return fromDict(data)
+// words is a list of strings, or one to be split at spaces.
+type words []string
+
+func (w *words) Unpack(v starlark.Value) error {
+	if text, ok := starlark.AsString(v); ok {
+		*w = strings.Fields(text)
+		return nil
 	}
-	return starlark.None
+	return (*stringList)(w).Unpack(v)
 }
-
-func fromList[T any](items []T) *starlark.List {
-	values := make([]starlark.Value, len(items))
-	for i, item := range items {
-		values[i] = fromData(item)
-	}
-	return starlark.NewList(values)
-}
-
-func fromDict[T any](items map[string]T) *starlark.Dict {
-	dict := starlark.NewDict(len(items))
-	for _, key := range slices.Sorted(maps.Keys(items)) {
-		_ = dict.SetKey(starlark.String(key), fromData(items[key])) // a string is hashable
-	}
-	return dict
-}
-
-// opaque supplies the methods that the API's own value types share.
-type opaque struct{}
-
-func (opaque) Freeze()               {}
-func (opaque) Truth() starlark.Bool  { return true }
-func (opaque) Hash() (uint32, error) { return 0, errors.New("unhashable type") }

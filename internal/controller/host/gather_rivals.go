@@ -1,0 +1,84 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
+)
+
+// gatherRivals finds what else has a hold on an unclaimed host's machine, name or Node.
+func (p *pass) gatherRivals(ctx context.Context) error {
+	if p.host.Status.ClaimRef != nil {
+		return nil
+	}
+	if err := p.gatherTwin(ctx); err != nil {
+		return err
+	}
+	if p.node == nil {
+		err := p.Client.Get(ctx, client.ObjectKey{Name: pool.NodeName(p.host)}, &corev1.Node{}, client.UnsafeDisableDeepCopy)
+		p.nameTaken = err == nil
+		return client.IgnoreNotFound(err)
+	}
+	if err := p.gatherNodeOwner(ctx); err != nil {
+		return err
+	}
+	return p.gatherWorkload(ctx)
+}
+
+func (p *pass) gatherTwin(ctx context.Context) error {
+	rivals, err := p.Hosts.Find(ctx, pool.HostsByNodeName, pool.NodeName(p.host))
+	if err != nil {
+		return err
+	}
+	// Cloned machines share a machine ID, and containers a boot ID. One machine has both.
+	seen := p.host.Status
+	if p.probe != nil && p.probe.err == nil {
+		seen.MachineID, seen.BootID = p.probe.survey.MachineID, p.probe.survey.BootID
+	}
+	same, err := p.Hosts.Find(ctx, pool.HostsByBoot, pool.Boot(&seen))
+	if err != nil {
+		return err
+	}
+	rivals = append(rivals, same...)
+	// After a reboot two SSHHosts learn the new boot ID at different times, so a twin stays a twin.
+	if ready := p.ready(); ready.Reason == reasonDuplicate {
+		clones, err := p.Hosts.Find(ctx, pool.HostsByMachineID, p.host.Status.MachineID)
+		if err != nil {
+			return err
+		}
+		rivals = append(rivals, slices.DeleteFunc(clones, func(other *v1alpha1.SSHHost) bool {
+			return !strings.HasPrefix(ready.Message, twinMessage(other.Name))
+		})...)
+	}
+	for _, other := range rivals {
+		if other.Name != p.host.Name && outranks(other, p.host) {
+			p.twin = other.Name
+		}
+	}
+	return nil
+}
+
+// outranks reports whether a has the better right to a machine: it is further along, or else older.
+func outranks(a, b *v1alpha1.SSHHost) bool {
+	progress := func(host *v1alpha1.SSHHost) int {
+		switch {
+		case host.Status.ClaimRef != nil:
+			return 2
+		case host.Status.Revision != "":
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(
+		cmp.Compare(progress(b), progress(a)),
+		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+		cmp.Compare(a.Name, b.Name),
+	) < 0
+}

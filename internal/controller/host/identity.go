@@ -1,0 +1,43 @@
+package host
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/kpssh/karpenter-provider-ssh/internal/controller/pool"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
+)
+
+// claimed adds to node what belongs to the claim.
+func (p *pass) claimed(node profile.Node) profile.Node {
+	node.ProviderID = p.host.Status.ProviderID
+	// Karpenter may not yet have copied the labels that Create returned to the NodeClaim.
+	node.Labels = pool.ShapeOf(p.host).Labels(p.host.Status.NodeClass, p.host.Status.ClaimRef.CapacityType)
+	maps.Copy(node.Labels, p.claim.Labels)
+	maps.DeleteFunc(node.Labels, func(key, _ string) bool { return !kubeletMaySet(key) })
+
+	var taints []corev1.Taint
+	for _, taint := range slices.Concat([]corev1.Taint{karpv1.UnregisteredNoExecuteTaint}, p.claim.Spec.Taints, p.claim.Spec.StartupTaints) {
+		if !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
+			taints = append(taints, taint)
+			node.Taints = append(node.Taints, taint.ToString())
+		}
+	}
+	return node
+}
+
+// kubeletMaySet reports whether a kubelet accepts a label for its own Node. It
+// exits on any other; Karpenter adds those when the Node has registered.
+func kubeletMaySet(key string) bool {
+	under := func(domains ...string) bool {
+		domain := karpv1.GetLabelDomain(key)
+		return slices.ContainsFunc(domains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
+	}
+	return !under("kubernetes.io", "k8s.io") || under("kubelet.kubernetes.io", "node.kubernetes.io") || slices.Contains([]string{
+		corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
+	}, key)
+}

@@ -1,0 +1,64 @@
+package doctor
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kpssh/karpenter-provider-ssh/internal/controller/cluster"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
+)
+
+// checkClasses also works out the endpoint and CA that each class's hosts are given.
+func (p *pool) checkClasses(ctx context.Context) (checks []Check) {
+	const name = "class"
+	if len(p.classes) == 0 {
+		checks = append(checks, warn(name, "there is no SSHNodeClass", "create one, as in examples/"))
+	}
+	clientset, err := kubernetes.NewForConfig(p.api.Config)
+	if err != nil {
+		return append(checks, unread(name, err))
+	}
+	self, err := cluster.New(ctx, clientset)
+	if err != nil {
+		return append(checks, unread(name, err))
+	}
+	p.endpoints = map[string]profile.Cluster{}
+	p.endpoints[""], _ = self.Describe(ctx, v1alpha1.Cluster{}) // A host with no class can do without.
+	for i := range p.classes {
+		class := &p.classes[i]
+		p.endpoints[class.Name], err = self.Describe(ctx, class.Spec.Cluster)
+		checks = append(checks, checkClass(class, err).about("sshnodeclass", class.Name))
+	}
+	return checks
+}
+
+func checkClass(class *v1alpha1.SSHNodeClass, endpointErr error) Check {
+	const name = "class"
+	fix := "correct what that names, with: kubectl edit sshnodeclass " + class.Name
+	for _, kind := range []string{v1alpha1.ConditionAccepted, v1alpha1.ConditionReady, v1alpha1.ConditionZonesReachable, v1alpha1.ConditionRolledOut} {
+		c := meta.FindStatusCondition(class.Status.Conditions, kind)
+		switch {
+		case c == nil || c.Status != metav1.ConditionFalse:
+		case kind == v1alpha1.ConditionZonesReachable:
+			return fail(name, c.Reason+": "+c.Message, "restore the link from the controller to that zone")
+		case kind != v1alpha1.ConditionRolledOut || c.Reason == "RolloutHalted":
+			return fail(name, c.Reason+": "+c.Message, fix)
+		}
+	}
+	switch {
+	case apierrors.IsForbidden(endpointErr):
+		return unread(name, endpointErr)
+	case endpointErr != nil:
+		return fail(name, endpointErr.Error(), "set spec.cluster.endpoint and spec.cluster.caBundle")
+	case class.Spec.Suspend:
+		return warn(name, "it is suspended, so it installs and offers no host", "set spec.suspend to false")
+	case class.Status.Active == nil:
+		return skipf(name, "the controller has not judged it yet")
+	}
+	return okf(name, "it serves %s", class.Status.Active.Profile)
+}

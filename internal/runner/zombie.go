@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kpssh/karpenter-provider-ssh/runtime"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
+)
+
+// plantZombie does to a member what a careless operator does.
+func (b *bench) plantZombie(ctx context.Context) error {
+	b.note("stop the units by hand, leaving them enabled")
+	if _, err := b.machine.Run(ctx, append([]string{"systemctl", "stop", "--"}, b.declared.Units...)...); err != nil {
+		return err
+	}
+	if err := b.deleteNode(ctx); err != nil {
+		return err
+	}
+	return b.reboot(ctx)
+}
+
+func (b *bench) seesZombie(ctx context.Context) error {
+	reason, err := b.zombieCheck(ctx)
+	if err == nil && reason == "" {
+		b.faultf(seesZombies, "zombie_check is false on a member; ask whether %s is active or enabled", unit{name: b.declared.Units[0]})
+		return errFaulty
+	}
+	return err
+}
+
+func (b *bench) seesNoZombie(ctx context.Context) error {
+	reason, err := b.zombieCheck(ctx)
+	if err == nil && reason != "" {
+		b.faultf(seesZombies, "zombie_check is true on a host that has left (%s); test nothing that a leave keeps", reason)
+		return errFaulty
+	}
+	return err
+}
+
+func (b *bench) zombieCheck(ctx context.Context) (reason string, err error) {
+	before, err := b.observe(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := b.call(ctx, profile.ZombieCheck, seesZombies, func(o ...runtime.Option) (err error) {
+		reason, err = b.profile.ZombieCheck(ctx, b.host, o...)
+		return err
+	}); err != nil {
+		return "", err
+	}
+	return reason, b.judgeUnchanged(ctx, before)
+}
+
+// judgeUnchanged follows a zombie check.
+func (b *bench) judgeUnchanged(ctx context.Context, before sight) error {
+	after, err := b.observe(ctx)
+	if err != nil {
+		return err
+	}
+	idle := true
+	for _, u := range after.declared(b.declared.Units) {
+		was := before.units[u.name]
+		idle = idle && !was.running()
+		if u.running() != was.running() || u.enabled() != was.enabled() {
+			b.faultf(seesZombies, "zombie_check must change nothing, but %s was %s and is now %s", u, was.state(), u.state())
+		}
+	}
+	// Whatever runs may change files by itself.
+	if idle && !slices.ContainsFunc(before.declared(b.declared.Services), unit.running) {
+		changed := slices.Concat(without(before.files, after.files), without(after.files, before.files))
+		if len(changed) > 0 {
+			b.faultf(seesZombies, "zombie_check must change nothing, but it made or removed %s", some(changed))
+		}
+	}
+	return b.verdict()
+}
+
+func without(all, some []string) []string {
+	drop := map[string]bool{}
+	for _, item := range some {
+		drop[item] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(item string) bool { return drop[item] })
+}

@@ -1,0 +1,48 @@
+package known
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// destructive maps a program to the words that make it undo an installation.
+// A program with no words always does.
+var destructive = map[string][]string{
+	"nodeadm":                 {"uninstall"},
+	"kubeadm":                 {"reset"},
+	"k0s":                     {"reset"},
+	"k3s-uninstall.sh":        nil,
+	"k3s-agent-uninstall.sh":  nil,
+	"rke2-uninstall.sh":       nil,
+	"rke2-agent-uninstall.sh": nil,
+	"apt":                     {"remove", "purge", "autoremove", "autopurge"},
+	"apt-get":                 {"remove", "purge", "autoremove", "autopurge"},
+	"aptitude":                {"remove", "purge"},
+	"dpkg":                    {"-r", "-P", "--remove", "--purge"},
+	"dnf":                     {"remove", "erase", "autoremove", "rm"},
+	"microdnf":                {"remove"},
+	"tdnf":                    {"remove", "erase", "autoremove"},
+	"yum":                     {"remove", "erase", "autoremove"},
+	"rpm":                     {"-e", "-ev", "-evh", "--erase"},
+	"zypper":                  {"remove", "rm"},
+	"snap":                    {"remove"},
+	"apk":                     {"del"},
+	"pacman":                  {"-R", "-Rs", "-Rn", "-Rns", "-Rsn", "--remove"},
+}
+
+// Destructive reports whether a command uninstalls software or resets a node.
+func Destructive(args []string) bool {
+	words, listed := destructive[path.Base(args[0])]
+	if !listed {
+		return false
+	}
+	harmless := func(arg string) bool {
+		return arg == "--help" || arg == "-h" || arg == "--dry-run" || arg == "--simulate" ||
+			strings.HasPrefix(arg, "--dry-run=t")
+	}
+	if slices.ContainsFunc(args[1:], harmless) {
+		return false
+	}
+	return words == nil || slices.ContainsFunc(args[1:], func(arg string) bool { return slices.Contains(words, arg) })
+}

@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/shell"
+)
+
+func runGrep(p *process) int {
+	f := parseFlags(p.Args[1:], "-e --regexp -m --max-count -f --file -A -B -C")
+	patterns, names := f.values("-e --regexp"), f.operands
+	if len(patterns) == 0 && len(names) > 0 {
+		patterns, names = names[:1], names[1:]
+	}
+	if f.has("-r -R --recursive") || slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "*") }) {
+		return p.unknown()
+	}
+	text, status := p.input(names)
+	if status != 0 {
+		return 2
+	}
+	re, err := grepPattern(f, patterns)
+	if err != nil || strings.Contains(text, shell.Unknown) || !f.only("-e --regexp -q --quiet -s -v -i -x -w -E -F -c") {
+		if f.has("-q --quiet") {
+			p.Stdout = io.Discard
+		}
+		return p.unknown()
+	}
+	found := slices.DeleteFunc(lines(text), func(line string) bool { return re.MatchString(line) == f.has("-v") })
+	switch {
+	case f.has("-q --quiet"):
+	case f.has("-c"):
+		p.println(strconv.Itoa(len(found)))
+	case len(found) > 0:
+		p.println(strings.Join(found, "\n"))
+	}
+	return 1 - min(len(found), 1)
+}
+
+// basic turns a basic regular expression into an extended one.
+var basic = strings.NewReplacer(`\\`, `\\`, `\|`, `|`, `\(`, `(`, `\)`, `)`, `\+`, `+`, `\?`, `?`, `\{`, `{`, `\}`, `}`,
+	`|`, `\|`, `(`, `\(`, `)`, `\)`, `+`, `\+`, `?`, `\?`, `{`, `\{`, `}`, `\}`)
+
+func grepPattern(f flags, patterns []string) (*regexp.Regexp, error) {
+	var choices []string
+	for _, pattern := range patterns {
+		if f.has("-F") {
+			pattern = regexp.QuoteMeta(pattern)
+		} else if !f.has("-E") {
+			pattern = basic.Replace(pattern)
+		}
+		choices = append(choices, pattern)
+	}
+	expr := "(?:" + strings.Join(choices, "|") + ")"
+	if f.has("-x") {
+		expr = "^" + expr + "$"
+	} else if f.has("-w") {
+		expr = `\b` + expr + `\b`
+	}
+	if f.has("-i") {
+		expr = "(?i)" + expr
+	}
+	return regexp.Compile(expr)
+}
