@@ -32,7 +32,8 @@ func (h *Host) awaitBoot(ctx context.Context, oldBoot string) error {
 				return false, err
 			}
 		}
-		out, err := h.Sh(ctx, "test -d /run/systemd/units; systemctl is-system-running --wait || true; cat /proc/sys/kernel/random/boot_id")
+		out, err := h.lab.engine.run(ctx, "exec", h.container, "sh", "-ec", // Not in a shell that would be kept.
+			"test -d /run/systemd/units; systemctl is-system-running --wait || true; cat /proc/sys/kernel/random/boot_id")
 		state, boot, _ := strings.Cut(out, "\n")
 		return err == nil && boot != oldBoot && (state == "running" || state == "degraded"), err
 	})

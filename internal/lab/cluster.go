@@ -1,10 +1,8 @@
 package lab
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/lab/tools"
 )
@@ -47,13 +45,7 @@ func startCluster(ctx context.Context, hub *Host) (*Cluster, error) {
 // Kubectl runs kubectl as an administrator, with stdin as its input, and
 // returns its output with no space around it.
 func (c *Cluster) Kubectl(ctx context.Context, stdin []byte, args ...string) (string, error) {
-	cmd := c.hub.Command(ctx, append([]string{hubTools + "/kubectl", "--kubeconfig=" + hubKubeconfig}, args...)...)
-	cmd.Stdin = bytes.NewReader(stdin)
-	out, err := output(cmd)
-	if err != nil {
-		err = fmt.Errorf("kubectl %s: %w", strings.Join(args, " "), err)
-	}
-	return strings.TrimSpace(out), err
+	return c.hub.Feed(ctx, string(stdin), append([]string{hubTools + "/kubectl", "--kubeconfig=" + hubKubeconfig}, args...)...)
 }
 
 // NewToken returns a bootstrap token in kubeadm's own group, good for an hour.

@@ -50,6 +50,7 @@ type Host struct {
 	lab       *Lab
 	number    int
 	container string
+	shells    chan *shell // the idle ones
 }
 
 // AddHost boots a new host, and returns when it is ready for a login.
@@ -94,7 +95,7 @@ func (l *Lab) enrol(name string) (*Host, error) {
 func (l *Lab) newHost(name string, number int) *Host {
 	return &Host{
 		Name: name, Address: fmt.Sprint("10.77.0.", number),
-		lab: l, number: number, container: "kpssh-lab-" + l.folder.id + "-" + name,
+		lab: l, number: number, container: "kpssh-lab-" + l.folder.id + "-" + name, shells: make(chan *shell, idleShells),
 	}
 }
 
@@ -151,14 +152,19 @@ func (h *Host) LoginCommand() string {
 }
 
 // Run runs a program as Command does, and returns its output with no space
-// around it, also on failure. The error then has its stderr, and wraps an
-// [exec.ExitError].
+// around it, also on failure. The error then has its exit status and stderr.
+// A process that it leaves behind must write to neither stream.
 func (h *Host) Run(ctx context.Context, argv ...string) (string, error) {
-	out, err := h.lab.engine.run(ctx, append([]string{"exec", h.container}, argv...)...)
+	return h.Feed(ctx, "", argv...)
+}
+
+// Feed is Run, with text for the program's standard input.
+func (h *Host) Feed(ctx context.Context, text string, argv ...string) (string, error) {
+	out, err := h.inShell(ctx, text, argv)
 	if err != nil {
-		return out, fmt.Errorf("running %q on %s: %w", strings.Join(argv, " "), h.Name, cmp.Or(context.Cause(ctx), err))
+		err = fmt.Errorf("running %q on %s: %w", strings.Join(argv, " "), h.Name, cmp.Or(context.Cause(ctx), err))
 	}
-	return out, nil
+	return strings.TrimSpace(out), err
 }
 
 // Sh runs a shell script under "set -eu", as Run does.

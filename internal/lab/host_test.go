@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -100,6 +99,7 @@ func TestHosts(t *testing.T) {
 			}
 		})
 		t.Run("shields", func(t *testing.T) { testShields(t, h); testShields(t, l.Hub()) })
+		t.Run("commands", func(t *testing.T) { testCommands(t, h) })
 		t.Run("failures", func(t *testing.T) { testFailures(t, l, h) })
 		t.Run("reboot", func(t *testing.T) { testReboot(t, l, h) })
 		t.Run("power", func(t *testing.T) { testPower(t, l, other) })
@@ -124,11 +124,41 @@ func testShields(t *testing.T, h *lab.Host) {
 	}
 }
 
+func testCommands(t *testing.T, h *lab.Host) {
+	text := "it's $HOME `id` \\n %s \"\n" + strings.Repeat("é", 1<<15)
+	if got, err := h.Feed(t.Context(), text, "sh", "-c", `cat; printf %s "$0"; printf %s "$0" >&2`, text); err != nil || got != text+text {
+		t.Errorf("input and arguments should stay text: got %.40q, %v", got, err)
+	}
+	const shellID = "cut -d' ' -f6 /proc/self/stat" // its session
+	kept := labtest.Sh(t, h, shellID)
+	if next := labtest.Sh(t, h, shellID); next != kept {
+		t.Errorf("the shell %s was not kept: the next command ran in %s", kept, next)
+	}
+	_, err := h.Sh(t.Context(), "kill -KILL 0")
+	wantError(t, err, "the shell ended")
+
+	// One command waits for another, and then until it is cancelled.
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	labtest.Sh(t, h, "mkfifo /run/meeting")
+	ended := make(chan error)
+	go func() {
+		_, err := h.Sh(ctx, "cat /run/meeting; exec sleep infinity")
+		ended <- err
+	}()
+	labtest.Sh(t, h, "echo >/run/meeting")
+	cancel()
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled command: got %v", err)
+	}
+	labtest.Sh(t, h, "true")
+}
+
 func testFailures(t *testing.T, l *lab.Lab, h *lab.Host) {
 	out, err := h.Sh(t.Context(), "echo partial; printf 'the %s' cause >&2; exit 3")
-	wantError(t, err, "the cause")
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 3 || out != "partial" {
-		t.Errorf("got output %q and %v, want the output and exit status 3", out, err)
+	wantError(t, err, "exit status 3: the cause")
+	if out != "partial" {
+		t.Errorf("got the output %q, want what came before the failure", out)
 	}
 	if _, err := l.Dial(t.Context(), "tcp", h.Address+":1"); !errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("dialling a closed port: got %v", err)

@@ -165,6 +165,13 @@ func (l *Lab) Close() error {
 	if l.tunnel != nil {
 		l.tunnel.close()
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, h := range append([]*Host{l.hub}, l.hosts...) {
+		if h != nil {
+			h.closeShells()
+		}
+	}
 	return l.folder.release()
 }
 

@@ -87,12 +87,12 @@ func (s sight) declared(names []string) []unit {
 // observe looks through the engine, so that it depends on nothing that a profile's commands pass through.
 func (b *bench) observe(ctx context.Context) (sight, error) {
 	names := slices.Concat(b.declared.Units, b.declared.Services)
-	out, err := b.machine.Command(ctx, "sh", "-c", observeScript, "observe", strings.Join(names, "\n"), strings.Join(b.declared.Paths, "\n")).Output()
+	out, err := b.machine.Run(ctx, "sh", "-c", observeScript, "observe", strings.Join(names, "\n"), strings.Join(b.declared.Paths, "\n"))
 	if err != nil {
 		return sight{}, fmt.Errorf("looking at the host: %w", err)
 	}
 	sections := map[string]string{}
-	for section := range strings.SplitSeq(string(out), "\x00") {
+	for section := range strings.SplitSeq(out, "\x00") {
 		name, text, _ := strings.Cut(section, "\n")
 		sections[name] = strings.TrimSpace(text)
 	}

@@ -26,13 +26,11 @@ func (b *bench) judgeSecrets(ctx context.Context) error {
 	if len(texts) == 0 {
 		return nil
 	}
-	search := b.machine.Command(ctx, "sh", "-c", secretsScript, "secrets", beganMark)
-	search.Stdin = strings.NewReader(strings.Join(texts, "\n") + "\n")
-	found, err := search.Output()
+	found, err := b.machine.Feed(ctx, strings.Join(texts, "\n")+"\n", "sh", "-c", secretsScript, "secrets", beganMark)
 	if err != nil {
 		return fmt.Errorf("searching the host for secrets: %w", err)
 	}
-	for line := range strings.Lines(string(found)) {
+	for line := range strings.Lines(found) {
 		switch kind, name, _ := strings.Cut(strings.TrimSpace(line), " "); kind {
 		case "file":
 			b.faultf(noRule, "a secret is in %s, which every user can read; write it with mode = 0o600", name)
