@@ -3,17 +3,22 @@ items:
 - apiVersion: karpenter.kpssh.dev/v1alpha1
   kind: SSHNodeClass
   metadata:
-    creationTimestamp: "2026-12-25T05:09:16Z"
+    creationTimestamp: "2026-12-25T12:54:41Z"
     finalizers:
     - karpenter.kpssh.dev/leave
-    generation: 1
+    generation: 2
     name: default
-    resourceVersion: "612"
-    uid: 5996cd46-9eb8-4cfe-a48a-9d2758eaf781
+    resourceVersion: "588"
+    uid: 4d068233-fbfc-430b-a874-38b51728358c
   spec:
     hostSelector:
       matchLabels:
         site: lab
+    liftStartupTaints:
+    - key: lab.invalid/new
+      nodeCondition:
+        status: "True"
+        type: Ready
     params:
       kubernetesVersion: 1.34.3
     pricePerCPUHour: "0.02"
@@ -29,30 +34,30 @@ items:
         kubernetesVersion: 1.34.3
       profile: kubeadm@1.0.0
       proof: Joined
-      revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
-      since: "2026-12-25T05:09:21Z"
+      revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
+      since: "2026-12-25T12:54:45Z"
     conditions:
-    - lastTransitionTime: "2026-12-25T05:09:21Z"
+    - lastTransitionTime: "2026-12-25T12:54:45Z"
       message: kubeadm@1.0.0 keeps the leave contract and accepts the settings
-      observedGeneration: 1
+      observedGeneration: 2
       reason: Accepted
       status: "True"
       type: Accepted
-    - lastTransitionTime: "2026-12-25T05:09:21Z"
+    - lastTransitionTime: "2026-12-25T12:54:45Z"
       message: kubeadm@1.0.0 is active
-      observedGeneration: 1
+      observedGeneration: 2
       reason: Active
       status: "True"
       type: RolledOut
-    - lastTransitionTime: "2026-12-25T05:09:21Z"
+    - lastTransitionTime: "2026-12-25T12:54:45Z"
       message: serving kubeadm@1.0.0
-      observedGeneration: 1
+      observedGeneration: 2
       reason: Ready
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-25T05:09:21Z"
+    - lastTransitionTime: "2026-12-25T12:54:45Z"
       message: ""
-      observedGeneration: 1
+      observedGeneration: 2
       reason: Reachable
       status: "True"
       type: ZonesReachable
@@ -64,7 +69,7 @@ items:
 - apiVersion: karpenter.kpssh.dev/v1alpha1
   kind: SSHHost
   metadata:
-    creationTimestamp: "2026-12-25T05:09:16Z"
+    creationTimestamp: "2026-12-25T12:54:41Z"
     finalizers:
     - karpenter.kpssh.dev/leave
     generation: 1
@@ -72,8 +77,8 @@ items:
       site: lab
     name: host-1
     namespace: kpssh-system
-    resourceVersion: "609"
-    uid: 5ea88d07-4027-41ca-af31-eaa8e2a33ec4
+    resourceVersion: "584"
+    uid: 663e3a21-4994-4baa-b23e-2ba3685a8cd6
   spec:
     address: 10.77.0.11
     port: 22
@@ -81,41 +86,41 @@ items:
       name: pool
     user: ops
   status:
-    bootID: 90ff5a80-0e22-4d6e-8006-aef55e490c8e
+    bootID: ea3feb2d-f5d6-4ba1-b45d-bbf93765c49a
     claimRef:
       capacityType: reserved
-      claimedAt: "2026-12-25T05:09:58Z"
+      claimedAt: "2026-12-25T12:54:57Z"
       instanceType: amd64-2c-24g
-      joinedAt: "2026-12-25T05:10:06Z"
-      name: default-lqs4n
-      readyAt: "2026-12-25T05:10:09Z"
-      uid: e23948a3-aff2-4434-ad80-caa45053048f
+      joinedAt: "2026-12-25T12:55:03Z"
+      name: default-x4qc4
+      readyAt: "2026-12-25T12:55:04Z"
+      uid: 153f7db2-7465-4233-bf78-4bde0b97ce14
       zone: pool
     conditions:
-    - lastTransitionTime: "2026-12-25T05:09:19Z"
+    - lastTransitionTime: "2026-12-25T12:54:43Z"
       message: ""
       observedGeneration: 1
       reason: Reachable
       status: "True"
       type: Reachable
-    - lastTransitionTime: "2026-12-25T05:09:19Z"
+    - lastTransitionTime: "2026-12-25T12:54:43Z"
       message: the host key is pinned but was not verified; add knownHosts to the
         Secret to verify it
       observedGeneration: 1
       reason: TrustedOnFirstUse
       status: "False"
       type: HostKeyVerified
-    - lastTransitionTime: "2026-12-25T05:10:09Z"
-      message: serving NodeClaim default-lqs4n as Node host-1
+    - lastTransitionTime: "2026-12-25T12:55:03Z"
+      message: serving NodeClaim default-x4qc4 as Node host-1
       observedGeneration: 1
       reason: InUse
       status: "True"
       type: Ready
-    hostKeyFingerprint: SHA256:x0gqAvKblJseuYfRdPnOuJ1LTg1x33Vkaw4NdecE4Xo
+    hostKeyFingerprint: SHA256:5DSSphmWGrRYJ/SieVx2Ls1pI/SM4D3UCFVDFETXMnQ
     installKey: kubeadm@1.0/c8d4e8b3117b64ae
     installedProfile: kubeadm@1.0.0
     leaveOwed: true
-    machineID: 8b87eb0b6766417f933c6f44f9f2943e
+    machineID: 6e6c32f324c8435b9a593b253dd6e104
     nodeClass: default
     observedAddress: 10.77.0.11
     observedArch: amd64
@@ -123,14 +128,14 @@ items:
       cpu: "2"
       ephemeral-storage: 258019Mi
       memory: 24102Mi
-    providerID: kpssh://kpssh-system/host-1/e23948a3-aff2-4434-ad80-caa45053048f
-    revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
+    providerID: kpssh://kpssh-system/host-1/153f7db2-7465-4233-bf78-4bde0b97ce14
+    revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
     state: InUse
-    stateSince: "2026-12-25T05:10:09Z"
+    stateSince: "2026-12-25T12:55:03Z"
 - apiVersion: karpenter.kpssh.dev/v1alpha1
   kind: SSHHost
   metadata:
-    creationTimestamp: "2026-12-25T05:09:17Z"
+    creationTimestamp: "2026-12-25T12:54:41Z"
     finalizers:
     - karpenter.kpssh.dev/leave
     generation: 1
@@ -138,8 +143,8 @@ items:
       site: lab
     name: host-2
     namespace: kpssh-system
-    resourceVersion: "515"
-    uid: dd101e29-c011-4aab-b8b7-3401e0bf1f8a
+    resourceVersion: "493"
+    uid: 5f39021f-dd9b-4392-8d6e-9f9999d62dc9
   spec:
     address: 10.77.0.12
     port: 22
@@ -150,31 +155,31 @@ items:
     absentKeeps:
     - /etc/kubernetes/kubelet.conf
     - /var/lib/kubelet/pki/kubelet-client-current.pem
-    bootID: 52dff572-66ea-4fb5-867e-103b66071392
+    bootID: fec77dde-acd8-4713-b84c-35dd3d79a333
     conditions:
-    - lastTransitionTime: "2026-12-25T05:09:20Z"
+    - lastTransitionTime: "2026-12-25T12:54:43Z"
       message: ""
       observedGeneration: 1
       reason: Reachable
       status: "True"
       type: Reachable
-    - lastTransitionTime: "2026-12-25T05:09:20Z"
+    - lastTransitionTime: "2026-12-25T12:54:43Z"
       message: the host key is pinned but was not verified; add knownHosts to the
         Secret to verify it
       observedGeneration: 1
       reason: TrustedOnFirstUse
       status: "False"
       type: HostKeyVerified
-    - lastTransitionTime: "2026-12-25T05:09:52Z"
+    - lastTransitionTime: "2026-12-25T12:54:55Z"
       message: installed, and out of the cluster
       observedGeneration: 1
       reason: Available
       status: "True"
       type: Ready
-    hostKeyFingerprint: SHA256:DiG624ukMLgJj9ITtvhXN05lqsvibjn1j8UiGqJhnO4
+    hostKeyFingerprint: SHA256:FFarjy+8ucqHq9gKl2PZDrryg/qXmsgj6PubHPfNsn8
     installKey: kubeadm@1.0/c8d4e8b3117b64ae
     installedProfile: kubeadm@1.0.0
-    machineID: e64686b658b94a32a99807244eee52bd
+    machineID: 6010a7d85c9c4ef5bd9f5c85e12d5ac7
     nodeClass: default
     observedAddress: 10.77.0.12
     observedArch: amd64
@@ -182,13 +187,13 @@ items:
       cpu: "2"
       ephemeral-storage: 258019Mi
       memory: 24102Mi
-    revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
+    revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
     state: Available
-    stateSince: "2026-12-25T05:09:52Z"
+    stateSince: "2026-12-25T12:54:55Z"
 - apiVersion: karpenter.kpssh.dev/v1alpha1
   kind: SSHHost
   metadata:
-    creationTimestamp: "2026-12-25T05:09:17Z"
+    creationTimestamp: "2026-12-25T12:54:42Z"
     finalizers:
     - karpenter.kpssh.dev/leave
     generation: 1
@@ -196,8 +201,8 @@ items:
       site: lab
     name: host-3
     namespace: kpssh-system
-    resourceVersion: "519"
-    uid: 9c04d799-67fb-4f95-8d8d-875f41fb0ab9
+    resourceVersion: "502"
+    uid: ebc04371-a425-43eb-a4f9-ff45b51df62a
   spec:
     address: 10.77.0.13
     port: 22
@@ -208,31 +213,31 @@ items:
     absentKeeps:
     - /etc/kubernetes/kubelet.conf
     - /var/lib/kubelet/pki/kubelet-client-current.pem
-    bootID: 85b475bc-8781-45fb-adb9-4a6ef6596322
+    bootID: e006a3f1-a690-47ea-8117-abffd947966c
     conditions:
-    - lastTransitionTime: "2026-12-25T05:09:20Z"
+    - lastTransitionTime: "2026-12-25T12:54:44Z"
       message: ""
       observedGeneration: 1
       reason: Reachable
       status: "True"
       type: Reachable
-    - lastTransitionTime: "2026-12-25T05:09:20Z"
+    - lastTransitionTime: "2026-12-25T12:54:44Z"
       message: the host key is pinned but was not verified; add knownHosts to the
         Secret to verify it
       observedGeneration: 1
       reason: TrustedOnFirstUse
       status: "False"
       type: HostKeyVerified
-    - lastTransitionTime: "2026-12-25T05:09:53Z"
+    - lastTransitionTime: "2026-12-25T12:54:55Z"
       message: installed, and out of the cluster
       observedGeneration: 1
       reason: Available
       status: "True"
       type: Ready
-    hostKeyFingerprint: SHA256:ytNKEmF0qhqHrpAiRhm9ETJv92o6hifdedXes+i9aTk
+    hostKeyFingerprint: SHA256:BqSd7vlJUMkAluyfL9j2AnWGaut9ERPswPjs1QgGfFY
     installKey: kubeadm@1.0/c8d4e8b3117b64ae
     installedProfile: kubeadm@1.0.0
-    machineID: beebc6c6df094c13929b17c87d41dabf
+    machineID: 207363a749cf457895970310b2859f91
     nodeClass: default
     observedAddress: 10.77.0.13
     observedArch: amd64
@@ -240,190 +245,372 @@ items:
       cpu: "2"
       ephemeral-storage: 258019Mi
       memory: 24102Mi
-    revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
+    revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
     state: Available
-    stateSince: "2026-12-25T05:09:53Z"
+    stateSince: "2026-12-25T12:54:55Z"
 - apiVersion: apps/v1
   data:
     operations:
     - at: profile.star:40
       op: 'sh # refuse a control plane, or another cluster''s host …'
       outcome: exit 0
-      seconds: 0.193268729
+      seconds: 0.061729013
     - at: profile.star:41
       op: service enabled docker
       outcome: "false"
-      seconds: 0.350579625
+      seconds: 0.085659446
     - at: profile.star:41
       op: service active docker
       outcome: "false"
-      seconds: 0.259501022
+      seconds: 0.055592537
     - at: profile.star:43
       op: service disable --now kubelet
       outcome: ok
-      seconds: 0.469461113
-    - at: bootstrap.star:31
+      seconds: 0.301068355
+    - at: bootstrap.star:34
       op: remove /etc/kpssh/bootstrapped
       outcome: ok
-      seconds: 0.101149935
+      seconds: 0.029059564
     - at: profile.star:45
       op: write /etc/modules-load.d/kpssh.conf
       outcome: changed
-      seconds: 0.202275751
+      seconds: 0.094812218
     - at: profile.star:45
       op: write /etc/sysctl.d/90-kpssh.conf
       outcome: changed
-      seconds: 0.14888781
+      seconds: 0.046860192
     - at: profile.star:45
       op: sh modprobe -a overlay br_netfilter || true; sysctl -qep /etc/sysctl.d/90-kpssh.conf
       outcome: exit 0
-      seconds: 0.195685917
+      seconds: 0.067624038
     - at: programs.star:51
       op: sh command -v containerd || [ -e /etc/containerd/config.toml ]
       outcome: exit 0
-      seconds: 0.161059775
+      seconds: 0.06896593
     - at: programs.star:54
       op: 'sh # list the programs that are missing …'
       outcome: exit 0
-      seconds: 0.191052289
+      seconds: 0.081867829
     - at: programs.star:57
       op: sh /usr/bin/kubeadm version --output=short 2>&1 | grep -qE -e "$PATTERN"
       outcome: exit 0
-      seconds: 1.352769755
+      seconds: 0.572272683
     - at: programs.star:57
       op: sh /usr/bin/kubelet --version 2>&1 | grep -qE -e "$PATTERN"
       outcome: exit 0
-      seconds: 1.96348675
+      seconds: 0.495560683
     - at: programs.star:73
       op: sh ls /opt/cni/bin/loopback /usr/lib/cni/loopback /usr/libexec/cni/loopback
         | grep -q .
       outcome: exit 0
-      seconds: 0.275165263
+      seconds: 0.060848615
     - at: programs.star:60
       op: sh systemctl cat kubelet
       outcome: exit 0
-      seconds: 0.592870742
+      seconds: 0.155960004
     - at: programs.star:62
       op: write /etc/systemd/system/kubelet.service.d/20-kpssh.conf
       outcome: changed
-      seconds: 0.359453397
+      seconds: 0.116719273
     - at: programs.star:63
       op: mkdir /etc/kubernetes/manifests
       outcome: ok
-      seconds: 0.149192083
+      seconds: 0.03290946
     - at: profile.star:47
       op: sh [ ! -e /etc/containerd/config.toml ] || cat /etc/containerd/config.toml
       outcome: exit 0
-      seconds: 0.246448926
+      seconds: 0.059698924
     - at: profile.star:47
       op: read /etc/containerd/config.toml
       outcome: ok
-      seconds: 0.095684479
+      seconds: 0.049937402
     - at: profile.star:47
       op: write /etc/containerd/config.toml
       outcome: unchanged
-      seconds: 0.111140315
+      seconds: 0.068467005
     - at: profile.star:47
       op: 'sh # remove the registry mirrors of an earlier install …'
       outcome: exit 1
-      seconds: 0.27071941
+      seconds: 0.037926521
     - at: profile.star:48
       op: remove /etc/systemd/system/kubelet.service.d/20-kpssh-proxy.conf
       outcome: ok
-      seconds: 0.143871547
+      seconds: 0.03330504
     - at: profile.star:48
       op: remove /etc/systemd/system/containerd.service.d/20-kpssh-proxy.conf
       outcome: ok
-      seconds: 0.05973676
+      seconds: 0.022602717
     - at: profile.star:48
       op: remove /etc/kpssh/proxy.env
       outcome: ok
-      seconds: 0.091632142
+      seconds: 0.013648718
     - at: profile.star:49
       op: service reload
       outcome: ok
-      seconds: 3.305355351
+      seconds: 0.837926138
     - at: profile.star:50
       op: service restart containerd
       outcome: ok
-      seconds: 6.801850346
+      seconds: 1.371574123
     - at: profile.star:50
       op: sh containerd config dump
       outcome: exit 0
-      seconds: 0.754712647
+      seconds: 0.343642846
     - at: profile.star:50
       op: sh ctr -n k8s.io images check -q | grep -qxF -e "$IMAGE"
       outcome: exit 0
-      seconds: 1.164086372
+      seconds: 0.270459212
     - at: profile.star:50
       op: sh ctr -n k8s.io images label "$IMAGE" io.cri-containerd.pinned=pinned
       outcome: exit 0
-      seconds: 0.540347775
+      seconds: 0.148550826
     - at: profile.star:50
       op: service disable --now containerd
       outcome: ok
-      seconds: 0.671576424
-    - at: profile.star:63
+      seconds: 0.211586234
+    - at: profile.star:64
       op: service disable --now kubelet
       outcome: ok
-      seconds: 0.359796885
-    - at: profile.star:64
+      seconds: 0.139698916
+    - at: profile.star:65
       op: 'sh # end the pods while containerd runs …'
       outcome: exit 0
-      seconds: 0.500641696
-    - at: profile.star:64
+      seconds: 0.044301554
+    - at: profile.star:65
       op: service disable --now containerd
       outcome: ok
-      seconds: 0.510222617
-    - at: profile.star:64
+      seconds: 0.140365515
+    - at: profile.star:65
       op: 'sh # kill the processes of pods …'
       outcome: exit 0
-      seconds: 0.361335457
-    - at: profile.star:64
+      seconds: 0.067529371
+    - at: profile.star:65
       op: 'sh # unmount the volumes, roots and network namespaces of pods …'
       outcome: exit 0
-      seconds: 0.574024108
-    - at: profile.star:64
+      seconds: 0.109001868
+    - at: profile.star:65
       op: 'sh # delete the pod network''s devices, but none that carries an SSH session
         …'
       outcome: exit 1
-      seconds: 1.028924313
-    - at: profile.star:64
+      seconds: 0.229546281
+    - at: profile.star:65
       op: remove /var/lib/cni/networks
       outcome: ok
-      seconds: 0.103243218
-    - at: profile.star:64
+      seconds: 0.015759097
+    - at: profile.star:65
       op: remove /run/flannel/subnet.env
       outcome: ok
-      seconds: 0.128659475
-    - at: bootstrap.star:56
+      seconds: 0.021918607
+    - at: bootstrap.star:59
       op: remove /run/kubeadm-join
       outcome: ok
-      seconds: 0.116621138
-    - at: bootstrap.star:57
+      seconds: 0.026506284
+    - at: bootstrap.star:60
       op: remove /etc/kubernetes/bootstrap-kubelet.conf
       outcome: ok
-      seconds: 0.117073424
+      seconds: 0.024942898
     phase: install
     profile: kubeadm@1.0.0
-    revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
-    seconds: 28.550419157
-    started: "2026-12-25T05:09:24.14230975Z"
+    revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
+    seconds: 7.446979743
+    started: "2026-12-25T12:54:46.970366288Z"
   kind: ControllerRevision
   metadata:
-    creationTimestamp: "2026-12-25T05:09:53Z"
+    creationTimestamp: "2026-12-25T12:54:54Z"
     labels:
-      karpenter.kpssh.dev/host-uid: 5ea88d07-4027-41ca-af31-eaa8e2a33ec4
+      karpenter.kpssh.dev/host-uid: 5f39021f-dd9b-4392-8d6e-9f9999d62dc9
       karpenter.kpssh.dev/record: run
-    name: kpssh-run-5ea88d07-4027-41ca-af31-eaa8e2a33ec4-install
+    name: kpssh-run-5f39021f-dd9b-4392-8d6e-9f9999d62dc9-install
+    namespace: kpssh-system
+    ownerReferences:
+    - apiVersion: karpenter.kpssh.dev/v1alpha1
+      kind: SSHHost
+      name: host-2
+      uid: 5f39021f-dd9b-4392-8d6e-9f9999d62dc9
+    resourceVersion: "489"
+    uid: c1cf6f2d-905b-400a-91d1-bf27b7e14ee8
+  revision: 0
+- apiVersion: apps/v1
+  data:
+    operations:
+    - at: profile.star:40
+      op: 'sh # refuse a control plane, or another cluster''s host …'
+      outcome: exit 0
+      seconds: 0.093207584
+    - at: profile.star:41
+      op: service enabled docker
+      outcome: "false"
+      seconds: 0.192321194
+    - at: profile.star:41
+      op: service active docker
+      outcome: "false"
+      seconds: 0.114493177
+    - at: profile.star:43
+      op: service disable --now kubelet
+      outcome: ok
+      seconds: 0.335975484
+    - at: bootstrap.star:34
+      op: remove /etc/kpssh/bootstrapped
+      outcome: ok
+      seconds: 0.044829151
+    - at: profile.star:45
+      op: write /etc/modules-load.d/kpssh.conf
+      outcome: changed
+      seconds: 0.099374448
+    - at: profile.star:45
+      op: write /etc/sysctl.d/90-kpssh.conf
+      outcome: changed
+      seconds: 0.070146308
+    - at: profile.star:45
+      op: sh modprobe -a overlay br_netfilter || true; sysctl -qep /etc/sysctl.d/90-kpssh.conf
+      outcome: exit 0
+      seconds: 0.101673541
+    - at: programs.star:51
+      op: sh command -v containerd || [ -e /etc/containerd/config.toml ]
+      outcome: exit 0
+      seconds: 0.048984328
+    - at: programs.star:54
+      op: 'sh # list the programs that are missing …'
+      outcome: exit 0
+      seconds: 0.087558851
+    - at: programs.star:57
+      op: sh /usr/bin/kubeadm version --output=short 2>&1 | grep -qE -e "$PATTERN"
+      outcome: exit 0
+      seconds: 0.533995395
+    - at: programs.star:57
+      op: sh /usr/bin/kubelet --version 2>&1 | grep -qE -e "$PATTERN"
+      outcome: exit 0
+      seconds: 0.330945038
+    - at: programs.star:73
+      op: sh ls /opt/cni/bin/loopback /usr/lib/cni/loopback /usr/libexec/cni/loopback
+        | grep -q .
+      outcome: exit 0
+      seconds: 0.089214971
+    - at: programs.star:60
+      op: sh systemctl cat kubelet
+      outcome: exit 0
+      seconds: 0.213257813
+    - at: programs.star:62
+      op: write /etc/systemd/system/kubelet.service.d/20-kpssh.conf
+      outcome: changed
+      seconds: 0.112629819
+    - at: programs.star:63
+      op: mkdir /etc/kubernetes/manifests
+      outcome: ok
+      seconds: 0.02654669
+    - at: profile.star:47
+      op: sh [ ! -e /etc/containerd/config.toml ] || cat /etc/containerd/config.toml
+      outcome: exit 0
+      seconds: 0.026917363
+    - at: profile.star:47
+      op: read /etc/containerd/config.toml
+      outcome: ok
+      seconds: 0.025987954
+    - at: profile.star:47
+      op: write /etc/containerd/config.toml
+      outcome: unchanged
+      seconds: 0.041309682
+    - at: profile.star:47
+      op: 'sh # remove the registry mirrors of an earlier install …'
+      outcome: exit 1
+      seconds: 0.021501056
+    - at: profile.star:48
+      op: remove /etc/systemd/system/kubelet.service.d/20-kpssh-proxy.conf
+      outcome: ok
+      seconds: 0.019422354
+    - at: profile.star:48
+      op: remove /etc/systemd/system/containerd.service.d/20-kpssh-proxy.conf
+      outcome: ok
+      seconds: 0.012769772
+    - at: profile.star:48
+      op: remove /etc/kpssh/proxy.env
+      outcome: ok
+      seconds: 0.013923843
+    - at: profile.star:49
+      op: service reload
+      outcome: ok
+      seconds: 0.817350495
+    - at: profile.star:50
+      op: service restart containerd
+      outcome: ok
+      seconds: 1.554318292
+    - at: profile.star:50
+      op: sh containerd config dump
+      outcome: exit 0
+      seconds: 0.321133643
+    - at: profile.star:50
+      op: sh ctr -n k8s.io images check -q | grep -qxF -e "$IMAGE"
+      outcome: exit 0
+      seconds: 0.234749952
+    - at: profile.star:50
+      op: sh ctr -n k8s.io images label "$IMAGE" io.cri-containerd.pinned=pinned
+      outcome: exit 0
+      seconds: 0.165746322
+    - at: profile.star:50
+      op: service disable --now containerd
+      outcome: ok
+      seconds: 0.239619226
+    - at: profile.star:64
+      op: service disable --now kubelet
+      outcome: ok
+      seconds: 0.116376361
+    - at: profile.star:65
+      op: 'sh # end the pods while containerd runs …'
+      outcome: exit 0
+      seconds: 0.07675574
+    - at: profile.star:65
+      op: service disable --now containerd
+      outcome: ok
+      seconds: 0.129571119
+    - at: profile.star:65
+      op: 'sh # kill the processes of pods …'
+      outcome: exit 0
+      seconds: 0.16552143
+    - at: profile.star:65
+      op: 'sh # unmount the volumes, roots and network namespaces of pods …'
+      outcome: exit 0
+      seconds: 0.16343724
+    - at: profile.star:65
+      op: 'sh # delete the pod network''s devices, but none that carries an SSH session
+        …'
+      outcome: exit 1
+      seconds: 0.27269154
+    - at: profile.star:65
+      op: remove /var/lib/cni/networks
+      outcome: ok
+      seconds: 0.03176648
+    - at: profile.star:65
+      op: remove /run/flannel/subnet.env
+      outcome: ok
+      seconds: 0.039394959
+    - at: bootstrap.star:59
+      op: remove /run/kubeadm-join
+      outcome: ok
+      seconds: 0.024017916
+    - at: bootstrap.star:60
+      op: remove /etc/kubernetes/bootstrap-kubelet.conf
+      outcome: ok
+      seconds: 0.040198363
+    phase: install
+    profile: kubeadm@1.0.0
+    revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
+    seconds: 7.795388951
+    started: "2026-12-25T12:54:46.971490061Z"
+  kind: ControllerRevision
+  metadata:
+    creationTimestamp: "2026-12-25T12:54:54Z"
+    labels:
+      karpenter.kpssh.dev/host-uid: 663e3a21-4994-4baa-b23e-2ba3685a8cd6
+      karpenter.kpssh.dev/record: run
+    name: kpssh-run-663e3a21-4994-4baa-b23e-2ba3685a8cd6-install
     namespace: kpssh-system
     ownerReferences:
     - apiVersion: karpenter.kpssh.dev/v1alpha1
       kind: SSHHost
       name: host-1
-      uid: 5ea88d07-4027-41ca-af31-eaa8e2a33ec4
-    resourceVersion: "518"
-    uid: 28064f5b-4f44-4ab3-9569-d4ec2ea20400
+      uid: 663e3a21-4994-4baa-b23e-2ba3685a8cd6
+    resourceVersion: "492"
+    uid: b9515714-8108-4410-a051-1cc92266137e
   revision: 0
 - apiVersion: apps/v1
   data:
@@ -431,95 +618,99 @@ items:
     - at: profile.star:54
       op: 'sh # refuse a control plane, or another cluster''s host …'
       outcome: exit 0
-      seconds: 0.094329971
+      seconds: 0.043702422
     - at: profile.star:55
       op: write /etc/kpssh/kubelet.env
       outcome: changed
-      seconds: 0.099350974
+      seconds: 0.043420293
     - at: bootstrap.star:23
       op: 'sh # see whether the kubelet''s credentials will do …'
       outcome: exit 2
-      seconds: 0.052375578
+      seconds: 0.028988961
     - at: profile.star:57
       op: service start containerd
       outcome: ok
-      seconds: 0.560281139
-    - at: bootstrap.star:35
+      seconds: 0.384999346
+    - at: bootstrap.star:38
       op: service stop kubelet
       outcome: ok
-      seconds: 0.090123138
-    - at: bootstrap.star:37
+      seconds: 0.041031823
+    - at: bootstrap.star:40
       op: remove /etc/kpssh/bootstrapped
       outcome: ok
-      seconds: 0.020168296
-    - at: bootstrap.star:37
+      seconds: 0.011797613
+    - at: bootstrap.star:40
       op: remove /etc/kubernetes/kubelet.conf
       outcome: ok
-      seconds: 0.031274802
-    - at: bootstrap.star:37
+      seconds: 0.011025307
+    - at: bootstrap.star:40
       op: remove /etc/kubernetes/bootstrap-kubelet.conf
       outcome: ok
-      seconds: 0.039586983
-    - at: bootstrap.star:37
+      seconds: 0.019258909
+    - at: bootstrap.star:40
       op: remove /var/lib/kubelet/pki/kubelet-client-current.pem
       outcome: ok
-      seconds: 0.034411678
-    - at: bootstrap.star:37
+      seconds: 0.010431115
+    - at: bootstrap.star:40
       op: remove /etc/kubernetes/pki/ca.crt
       outcome: ok
-      seconds: 0.033387231
-    - at: bootstrap.star:38
+      seconds: 0.010616191
+    - at: bootstrap.star:41
       op: write /run/kubeadm-join/discovery.yaml
       outcome: changed
-      seconds: 0.069722386
-    - at: bootstrap.star:39
+      seconds: 0.028751507
+    - at: bootstrap.star:42
       op: write /run/kubeadm-join/join.yaml
       outcome: changed
-      seconds: 0.057459536
-    - at: bootstrap.star:43
+      seconds: 0.030160184
+    - at: bootstrap.star:46
       op: write /etc/kpssh/bootstrapped
       outcome: changed
-      seconds: 0.090123878
-    - at: bootstrap.star:44
+      seconds: 0.021354491
+    - at: bootstrap.star:47
       op: run /usr/bin/kubeadm join --config /run/kubeadm-join/join.yaml
       outcome: exit 0
-      seconds: 4.583666164
-    - at: bootstrap.star:56
+      seconds: 3.798125369
+    - at: bootstrap.star:59
       op: remove /run/kubeadm-join
       outcome: ok
-      seconds: 0.198643291
-    - at: bootstrap.star:57
+      seconds: 0.097311537
+    - at: bootstrap.star:60
       op: remove /etc/kubernetes/bootstrap-kubelet.conf
       outcome: ok
-      seconds: 0.098034633
+      seconds: 0.040396864
     - at: profile.star:59
-      op: service enable --now containerd kubelet
+      op: service start containerd kubelet
       outcome: ok
-      seconds: 0.949636718
-    - at: bootstrap.star:94
+      seconds: 0.397733041
+    - at: profile.star:60
+      op: service enable containerd kubelet
+      outcome: ok
+      seconds: 0.134339765
+    - at: bootstrap.star:97
       op: 'sh # watch for the Node …'
       outcome: exit 0
-      seconds: 0.552005303
+      seconds: 0.237914455
     phase: join
     profile: kubeadm@1.0.0
-    revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
-    seconds: 7.751535057
-    started: "2026-12-25T05:09:59.245860589Z"
+    revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
+    seconds: 5.424637791
+    started: "2026-12-25T12:54:57.60970809Z"
   kind: ControllerRevision
   metadata:
-    creationTimestamp: "2026-12-25T05:10:07Z"
+    creationTimestamp: "2026-12-25T12:55:03Z"
     labels:
-      karpenter.kpssh.dev/host-uid: 5ea88d07-4027-41ca-af31-eaa8e2a33ec4
+      karpenter.kpssh.dev/host-uid: 663e3a21-4994-4baa-b23e-2ba3685a8cd6
       karpenter.kpssh.dev/record: run
-    name: kpssh-run-5ea88d07-4027-41ca-af31-eaa8e2a33ec4-join
+    name: kpssh-run-663e3a21-4994-4baa-b23e-2ba3685a8cd6-join
     namespace: kpssh-system
     ownerReferences:
     - apiVersion: karpenter.kpssh.dev/v1alpha1
       kind: SSHHost
       name: host-1
-      uid: 5ea88d07-4027-41ca-af31-eaa8e2a33ec4
-    resourceVersion: "589"
-    uid: c0dfbce7-7830-4b9d-9c36-fdc7ecd25e5f
+      uid: 663e3a21-4994-4baa-b23e-2ba3685a8cd6
+    resourceVersion: "564"
+    uid: cf05001c-80e0-49df-a196-e27d4c66c68c
   revision: 0
 - apiVersion: apps/v1
   data:
@@ -527,363 +718,181 @@ items:
     - at: profile.star:40
       op: 'sh # refuse a control plane, or another cluster''s host …'
       outcome: exit 0
-      seconds: 0.178400284
+      seconds: 0.083046415
     - at: profile.star:41
       op: service enabled docker
       outcome: "false"
-      seconds: 0.257941828
+      seconds: 0.147830858
     - at: profile.star:41
       op: service active docker
       outcome: "false"
-      seconds: 0.32568241
+      seconds: 0.098500621
     - at: profile.star:43
       op: service disable --now kubelet
       outcome: ok
-      seconds: 0.670498984
-    - at: bootstrap.star:31
+      seconds: 0.13300699
+    - at: bootstrap.star:34
       op: remove /etc/kpssh/bootstrapped
       outcome: ok
-      seconds: 0.064078102
+      seconds: 0.019283584
     - at: profile.star:45
       op: write /etc/modules-load.d/kpssh.conf
       outcome: changed
-      seconds: 0.20475454
+      seconds: 0.060677515
     - at: profile.star:45
       op: write /etc/sysctl.d/90-kpssh.conf
       outcome: changed
-      seconds: 0.157095024
+      seconds: 0.082384346
     - at: profile.star:45
       op: sh modprobe -a overlay br_netfilter || true; sysctl -qep /etc/sysctl.d/90-kpssh.conf
       outcome: exit 0
-      seconds: 0.226395397
+      seconds: 0.161064177
     - at: programs.star:51
       op: sh command -v containerd || [ -e /etc/containerd/config.toml ]
       outcome: exit 0
-      seconds: 0.180687218
+      seconds: 0.070742475
     - at: programs.star:54
       op: 'sh # list the programs that are missing …'
       outcome: exit 0
-      seconds: 0.246292552
+      seconds: 0.09140469
     - at: programs.star:57
       op: sh /usr/bin/kubeadm version --output=short 2>&1 | grep -qE -e "$PATTERN"
       outcome: exit 0
-      seconds: 0.986279543
+      seconds: 0.461937087
     - at: programs.star:57
       op: sh /usr/bin/kubelet --version 2>&1 | grep -qE -e "$PATTERN"
       outcome: exit 0
-      seconds: 1.104609865
+      seconds: 0.8901924
     - at: programs.star:73
       op: sh ls /opt/cni/bin/loopback /usr/lib/cni/loopback /usr/libexec/cni/loopback
         | grep -q .
       outcome: exit 0
-      seconds: 0.212574498
+      seconds: 0.062135393
     - at: programs.star:60
       op: sh systemctl cat kubelet
       outcome: exit 0
-      seconds: 0.382392793
+      seconds: 0.171500592
     - at: programs.star:62
       op: write /etc/systemd/system/kubelet.service.d/20-kpssh.conf
       outcome: changed
-      seconds: 0.287818612
+      seconds: 0.050345927
     - at: programs.star:63
       op: mkdir /etc/kubernetes/manifests
       outcome: ok
-      seconds: 0.122676936
+      seconds: 0.027563122
     - at: profile.star:47
       op: sh [ ! -e /etc/containerd/config.toml ] || cat /etc/containerd/config.toml
       outcome: exit 0
-      seconds: 0.276264973
+      seconds: 0.05255405
     - at: profile.star:47
       op: read /etc/containerd/config.toml
       outcome: ok
-      seconds: 0.059149802
+      seconds: 0.031037375
     - at: profile.star:47
       op: write /etc/containerd/config.toml
       outcome: unchanged
-      seconds: 0.138949615
+      seconds: 0.110328141
     - at: profile.star:47
       op: 'sh # remove the registry mirrors of an earlier install …'
       outcome: exit 1
-      seconds: 0.347383079
+      seconds: 0.100893801
     - at: profile.star:48
       op: remove /etc/systemd/system/kubelet.service.d/20-kpssh-proxy.conf
       outcome: ok
-      seconds: 0.124245795
+      seconds: 0.029909144
     - at: profile.star:48
       op: remove /etc/systemd/system/containerd.service.d/20-kpssh-proxy.conf
       outcome: ok
-      seconds: 0.146597054
+      seconds: 0.031749508
     - at: profile.star:48
       op: remove /etc/kpssh/proxy.env
       outcome: ok
-      seconds: 0.117955925
+      seconds: 0.020129218
     - at: profile.star:49
       op: service reload
       outcome: ok
-      seconds: 3.418005315
+      seconds: 0.90738427
     - at: profile.star:50
       op: service restart containerd
       outcome: ok
-      seconds: 6.012173807
+      seconds: 1.5000203380000001
     - at: profile.star:50
       op: sh containerd config dump
       outcome: exit 0
-      seconds: 0.931259844
+      seconds: 0.230819475
     - at: profile.star:50
       op: sh ctr -n k8s.io images check -q | grep -qxF -e "$IMAGE"
       outcome: exit 0
-      seconds: 1.091356639
+      seconds: 0.269751537
     - at: profile.star:50
       op: sh ctr -n k8s.io images label "$IMAGE" io.cri-containerd.pinned=pinned
       outcome: exit 0
-      seconds: 0.363502393
+      seconds: 0.130986188
     - at: profile.star:50
       op: service disable --now containerd
       outcome: ok
-      seconds: 0.772939367
-    - at: profile.star:63
+      seconds: 0.254720783
+    - at: profile.star:64
       op: service disable --now kubelet
       outcome: ok
-      seconds: 0.580990101
-    - at: profile.star:64
+      seconds: 0.257942573
+    - at: profile.star:65
       op: 'sh # end the pods while containerd runs …'
       outcome: exit 0
-      seconds: 0.413100926
-    - at: profile.star:64
+      seconds: 0.1082815
+    - at: profile.star:65
       op: service disable --now containerd
       outcome: ok
-      seconds: 0.488841404
-    - at: profile.star:64
+      seconds: 0.16880106
+    - at: profile.star:65
       op: 'sh # kill the processes of pods …'
       outcome: exit 0
-      seconds: 0.279716522
-    - at: profile.star:64
+      seconds: 0.148204126
+    - at: profile.star:65
       op: 'sh # unmount the volumes, roots and network namespaces of pods …'
       outcome: exit 0
-      seconds: 0.35827746
-    - at: profile.star:64
+      seconds: 0.076891234
+    - at: profile.star:65
       op: 'sh # delete the pod network''s devices, but none that carries an SSH session
         …'
       outcome: exit 1
-      seconds: 0.62967011
-    - at: profile.star:64
+      seconds: 0.211600652
+    - at: profile.star:65
       op: remove /var/lib/cni/networks
       outcome: ok
-      seconds: 0.100737471
-    - at: profile.star:64
+      seconds: 0.036545696
+    - at: profile.star:65
       op: remove /run/flannel/subnet.env
       outcome: ok
-      seconds: 0.087318968
-    - at: bootstrap.star:56
+      seconds: 0.017953535
+    - at: bootstrap.star:59
       op: remove /run/kubeadm-join
       outcome: ok
-      seconds: 0.101650331
-    - at: bootstrap.star:57
+      seconds: 0.023869349
+    - at: bootstrap.star:60
       op: remove /etc/kubernetes/bootstrap-kubelet.conf
       outcome: ok
-      seconds: 0.106849081
+      seconds: 0.018646272
     phase: install
     profile: kubeadm@1.0.0
-    revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
-    seconds: 26.319588206
-    started: "2026-12-25T05:09:24.068194286Z"
+    revision: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
+    seconds: 7.9944830620000005
+    started: "2026-12-25T12:54:47.132632205Z"
   kind: ControllerRevision
   metadata:
-    creationTimestamp: "2026-12-25T05:09:50Z"
+    creationTimestamp: "2026-12-25T12:54:55Z"
     labels:
-      karpenter.kpssh.dev/host-uid: 9c04d799-67fb-4f95-8d8d-875f41fb0ab9
+      karpenter.kpssh.dev/host-uid: ebc04371-a425-43eb-a4f9-ff45b51df62a
       karpenter.kpssh.dev/record: run
-    name: kpssh-run-9c04d799-67fb-4f95-8d8d-875f41fb0ab9-install
+    name: kpssh-run-ebc04371-a425-43eb-a4f9-ff45b51df62a-install
     namespace: kpssh-system
     ownerReferences:
     - apiVersion: karpenter.kpssh.dev/v1alpha1
       kind: SSHHost
       name: host-3
-      uid: 9c04d799-67fb-4f95-8d8d-875f41fb0ab9
-    resourceVersion: "513"
-    uid: a344db52-3c86-4c8a-a23b-d123192852c0
-  revision: 0
-- apiVersion: apps/v1
-  data:
-    operations:
-    - at: profile.star:40
-      op: 'sh # refuse a control plane, or another cluster''s host …'
-      outcome: exit 0
-      seconds: 0.140065849
-    - at: profile.star:41
-      op: service enabled docker
-      outcome: "false"
-      seconds: 0.281330715
-    - at: profile.star:41
-      op: service active docker
-      outcome: "false"
-      seconds: 0.187285088
-    - at: profile.star:43
-      op: service disable --now kubelet
-      outcome: ok
-      seconds: 0.594763574
-    - at: bootstrap.star:31
-      op: remove /etc/kpssh/bootstrapped
-      outcome: ok
-      seconds: 0.138236762
-    - at: profile.star:45
-      op: write /etc/modules-load.d/kpssh.conf
-      outcome: changed
-      seconds: 0.294213549
-    - at: profile.star:45
-      op: write /etc/sysctl.d/90-kpssh.conf
-      outcome: changed
-      seconds: 0.191167553
-    - at: profile.star:45
-      op: sh modprobe -a overlay br_netfilter || true; sysctl -qep /etc/sysctl.d/90-kpssh.conf
-      outcome: exit 0
-      seconds: 0.319776546
-    - at: programs.star:51
-      op: sh command -v containerd || [ -e /etc/containerd/config.toml ]
-      outcome: exit 0
-      seconds: 0.202596379
-    - at: programs.star:54
-      op: 'sh # list the programs that are missing …'
-      outcome: exit 0
-      seconds: 0.115594264
-    - at: programs.star:57
-      op: sh /usr/bin/kubeadm version --output=short 2>&1 | grep -qE -e "$PATTERN"
-      outcome: exit 0
-      seconds: 1.055390477
-    - at: programs.star:57
-      op: sh /usr/bin/kubelet --version 2>&1 | grep -qE -e "$PATTERN"
-      outcome: exit 0
-      seconds: 1.119543867
-    - at: programs.star:73
-      op: sh ls /opt/cni/bin/loopback /usr/lib/cni/loopback /usr/libexec/cni/loopback
-        | grep -q .
-      outcome: exit 0
-      seconds: 0.269655495
-    - at: programs.star:60
-      op: sh systemctl cat kubelet
-      outcome: exit 0
-      seconds: 0.34630682
-    - at: programs.star:62
-      op: write /etc/systemd/system/kubelet.service.d/20-kpssh.conf
-      outcome: changed
-      seconds: 0.314889451
-    - at: programs.star:63
-      op: mkdir /etc/kubernetes/manifests
-      outcome: ok
-      seconds: 0.175298256
-    - at: profile.star:47
-      op: sh [ ! -e /etc/containerd/config.toml ] || cat /etc/containerd/config.toml
-      outcome: exit 0
-      seconds: 0.203480982
-    - at: profile.star:47
-      op: read /etc/containerd/config.toml
-      outcome: ok
-      seconds: 0.086560207
-    - at: profile.star:47
-      op: write /etc/containerd/config.toml
-      outcome: unchanged
-      seconds: 0.184008975
-    - at: profile.star:47
-      op: 'sh # remove the registry mirrors of an earlier install …'
-      outcome: exit 1
-      seconds: 0.235251052
-    - at: profile.star:48
-      op: remove /etc/systemd/system/kubelet.service.d/20-kpssh-proxy.conf
-      outcome: ok
-      seconds: 0.221952337
-    - at: profile.star:48
-      op: remove /etc/systemd/system/containerd.service.d/20-kpssh-proxy.conf
-      outcome: ok
-      seconds: 0.109656887
-    - at: profile.star:48
-      op: remove /etc/kpssh/proxy.env
-      outcome: ok
-      seconds: 0.126215381
-    - at: profile.star:49
-      op: service reload
-      outcome: ok
-      seconds: 2.919029323
-    - at: profile.star:50
-      op: service restart containerd
-      outcome: ok
-      seconds: 5.737687151
-    - at: profile.star:50
-      op: sh containerd config dump
-      outcome: exit 0
-      seconds: 1.058006651
-    - at: profile.star:50
-      op: sh ctr -n k8s.io images check -q | grep -qxF -e "$IMAGE"
-      outcome: exit 0
-      seconds: 1.132381459
-    - at: profile.star:50
-      op: sh ctr -n k8s.io images label "$IMAGE" io.cri-containerd.pinned=pinned
-      outcome: exit 0
-      seconds: 0.394466528
-    - at: profile.star:50
-      op: service disable --now containerd
-      outcome: ok
-      seconds: 0.810484132
-    - at: profile.star:63
-      op: service disable --now kubelet
-      outcome: ok
-      seconds: 0.448725196
-    - at: profile.star:64
-      op: 'sh # end the pods while containerd runs …'
-      outcome: exit 0
-      seconds: 0.445103062
-    - at: profile.star:64
-      op: service disable --now containerd
-      outcome: ok
-      seconds: 0.532606294
-    - at: profile.star:64
-      op: 'sh # kill the processes of pods …'
-      outcome: exit 0
-      seconds: 0.357385961
-    - at: profile.star:64
-      op: 'sh # unmount the volumes, roots and network namespaces of pods …'
-      outcome: exit 0
-      seconds: 0.377559424
-    - at: profile.star:64
-      op: 'sh # delete the pod network''s devices, but none that carries an SSH session
-        …'
-      outcome: exit 1
-      seconds: 0.498863668
-    - at: profile.star:64
-      op: remove /var/lib/cni/networks
-      outcome: ok
-      seconds: 0.057083545
-    - at: profile.star:64
-      op: remove /run/flannel/subnet.env
-      outcome: ok
-      seconds: 0.067541806
-    - at: bootstrap.star:56
-      op: remove /run/kubeadm-join
-      outcome: ok
-      seconds: 0.0867972
-    - at: bootstrap.star:57
-      op: remove /etc/kubernetes/bootstrap-kubelet.conf
-      outcome: ok
-      seconds: 0.055977105
-    phase: install
-    profile: kubeadm@1.0.0
-    revision: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
-    seconds: 25.203057426
-    started: "2026-12-25T05:09:24.019563121Z"
-  kind: ControllerRevision
-  metadata:
-    creationTimestamp: "2026-12-25T05:09:50Z"
-    labels:
-      karpenter.kpssh.dev/host-uid: dd101e29-c011-4aab-b8b7-3401e0bf1f8a
-      karpenter.kpssh.dev/record: run
-    name: kpssh-run-dd101e29-c011-4aab-b8b7-3401e0bf1f8a-install
-    namespace: kpssh-system
-    ownerReferences:
-    - apiVersion: karpenter.kpssh.dev/v1alpha1
-      kind: SSHHost
-      name: host-2
-      uid: dd101e29-c011-4aab-b8b7-3401e0bf1f8a
-    resourceVersion: "511"
-    uid: 4d9a592b-052a-45a2-85a0-fa3eea589973
+      uid: ebc04371-a425-43eb-a4f9-ff45b51df62a
+    resourceVersion: "496"
+    uid: bdfeb863-3bcd-427d-a8df-b44e7ddf9615
   revision: 0
 - apiVersion: apps/v1
   data:
@@ -916,7 +925,10 @@ items:
         grep -qxF "$IDENTITY" %s
         test -s %s
         openssl x509 -noout -checkend 600 -in %s
-        """ % (_STAMP, KUBECONFIG, CERTIFICATE), env = {"IDENTITY": _identity(ctx)}, check = False).ok
+        """ % (_STAMP, KUBECONFIG, CERTIFICATE), env = {
+                "IDENTITY": _identity(ctx),
+                "SSL_CERT_FILE": "/dev/null",  # Most of openssl's time would go to loading the system's CAs.
+            }, check = False).ok
 
         def start_cold(host):
             """Makes the next join a bootstrap, which also fetches the cluster's kubelet config afresh."""
@@ -1047,7 +1059,8 @@ items:
             if not is_warm(host, ctx):
                 host.service.start("containerd")
                 bootstrap(host, ctx)
-            host.service.enable("containerd", "kubelet", now = True)
+            host.service.start("containerd", "kubelet")
+            host.service.enable("containerd", "kubelet")  # While the kubelet boots.
             await_join(host, "kubelet", lambda: registered(host, ctx))
 
         def leave(host):
@@ -1767,30 +1780,30 @@ items:
   kind: ControllerRevision
   metadata:
     annotations:
-      karpenter.kpssh.dev/digest: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
+      karpenter.kpssh.dev/digest: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
       karpenter.kpssh.dev/profile: kubeadm@1.0.0
-    creationTimestamp: "2026-12-25T05:09:21Z"
+    creationTimestamp: "2026-12-25T12:54:44Z"
     labels:
       karpenter.kpssh.dev/record: revision
-    name: kpssh-sha256-d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
+    name: kpssh-sha256-717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
     namespace: kpssh-system
-    resourceVersion: "466"
-    uid: a0059793-da3f-44fd-8837-5f732d86c6a9
+    resourceVersion: "449"
+    uid: 62a5f4cb-d4e3-4e13-be33-cf0dea375f4b
   revision: 0
 - apiVersion: apps/v1
   data: {}
   kind: ControllerRevision
   metadata:
     annotations:
-      karpenter.kpssh.dev/digest: sha256:d2d5c41eb8374c406206367fe792e4a331abe34d53107fdc3ed0f90d29c0444c
+      karpenter.kpssh.dev/digest: sha256:717451a63ea4dcd2710f9f5d13ba3a12876aa8251dad315daba7026ef2f62c9d
       karpenter.kpssh.dev/profile: kubeadm@1.0.0
-    creationTimestamp: "2026-12-25T05:09:21Z"
+    creationTimestamp: "2026-12-25T12:54:44Z"
     labels:
       karpenter.kpssh.dev/record: version
     name: kpssh-version-c5560724b1cf01ad
     namespace: kpssh-system
-    resourceVersion: "465"
-    uid: 40436ccf-cc0f-4963-8edd-0ad735dc2a88
+    resourceVersion: "448"
+    uid: 38ba40f7-bd5c-435f-8c29-13cedb247b84
   revision: 0
 - apiVersion: karpenter.sh/v1
   kind: NodeClaim
@@ -1799,9 +1812,9 @@ items:
       karpenter.kpssh.dev/drift-hash: 1:c68d005117088659
       karpenter.kpssh.dev/host: host-1
       karpenter.sh/nodeclaim-min-values-relaxed: "false"
-      karpenter.sh/nodepool-hash: "11470595170178820891"
+      karpenter.sh/nodepool-hash: "3187706391198949195"
       karpenter.sh/nodepool-hash-version: v3
-    creationTimestamp: "2026-12-25T05:09:58Z"
+    creationTimestamp: "2026-12-25T12:54:57Z"
     finalizers:
     - karpenter.sh/termination
     generateName: default-
@@ -1817,15 +1830,15 @@ items:
       kubernetes.io/os: linux
       node.kubernetes.io/instance-type: amd64-2c-24g
       topology.kubernetes.io/zone: pool
-    name: default-lqs4n
+    name: default-x4qc4
     ownerReferences:
     - apiVersion: karpenter.sh/v1
       blockOwnerDeletion: true
       kind: NodePool
       name: default
-      uid: cdfd1d0b-18ff-4e70-9c33-4386bc24b802
-    resourceVersion: "608"
-    uid: e23948a3-aff2-4434-ad80-caa45053048f
+      uid: 82f61dcf-0440-4874-a597-fb86598238a0
+    resourceVersion: "585"
+    uid: 153f7db2-7465-4233-bf78-4bde0b97ce14
   spec:
     expireAfter: Never
     nodeClassRef:
@@ -1833,39 +1846,42 @@ items:
       kind: SSHNodeClass
       name: default
     requirements:
-    - key: karpenter.kpssh.dev/reservation
-      operator: In
-      values:
-      - 9b665e5001dde188
     - key: node.kubernetes.io/instance-type
       operator: In
       values:
       - amd64-2c-24g
-    - key: kubernetes.io/os
-      operator: In
-      values:
-      - linux
     - key: karpenter.sh/nodepool
       operator: In
       values:
       - default
+    - key: kubernetes.io/os
+      operator: In
+      values:
+      - linux
     - key: topology.kubernetes.io/zone
       operator: In
       values:
       - pool
-    - key: karpenter.sh/capacity-type
-      operator: In
-      values:
-      - reserved
     - key: karpenter.kpssh.dev/sshnodeclass
       operator: In
       values:
       - default
+    - key: karpenter.sh/capacity-type
+      operator: In
+      values:
+      - reserved
+    - key: karpenter.kpssh.dev/reservation
+      operator: In
+      values:
+      - 9b665e5001dde188
     resources:
       requests:
         cpu: 100m
         memory: 16Mi
         pods: "1"
+    startupTaints:
+    - effect: NoSchedule
+      key: lab.invalid/new
   status:
     allocatable:
       cpu: "2"
@@ -1878,40 +1894,40 @@ items:
       memory: 24102Mi
       pods: "110"
     conditions:
-    - lastTransitionTime: "2026-12-25T05:09:58Z"
+    - lastTransitionTime: "2026-12-25T12:54:57Z"
       message: ""
       observedGeneration: 1
       reason: Launched
       status: "True"
       type: Launched
-    - lastTransitionTime: "2026-12-25T05:10:07Z"
+    - lastTransitionTime: "2026-12-25T12:55:02Z"
       message: ""
       observedGeneration: 1
       reason: Registered
       status: "True"
       type: Registered
-    - lastTransitionTime: "2026-12-25T05:10:09Z"
+    - lastTransitionTime: "2026-12-25T12:55:04Z"
       message: ""
       observedGeneration: 1
       reason: Initialized
       status: "True"
       type: Initialized
-    - lastTransitionTime: "2026-12-25T05:10:09Z"
+    - lastTransitionTime: "2026-12-25T12:55:04Z"
       message: ""
       observedGeneration: 1
       reason: Consolidatable
       status: "True"
       type: Consolidatable
-    - lastTransitionTime: "2026-12-25T05:10:09Z"
+    - lastTransitionTime: "2026-12-25T12:55:04Z"
       message: ""
       observedGeneration: 1
       reason: Ready
       status: "True"
       type: Ready
     imageID: kubeadm@1.0.0
-    lastPodEventTime: "2026-12-25T05:10:08Z"
+    lastPodEventTime: "2026-12-25T12:55:03Z"
     nodeName: host-1
-    providerID: kpssh://kpssh-system/host-1/e23948a3-aff2-4434-ad80-caa45053048f
+    providerID: kpssh://kpssh-system/host-1/153f7db2-7465-4233-bf78-4bde0b97ce14
 kind: List
 metadata:
   resourceVersion: ""
