@@ -49,6 +49,7 @@ func TestHelmInstallsUpgradesRollsBackAndRemoves(t *testing.T) {
 	p.sh(`helm install karpenter-provider-ssh "$CHART" --set-json 'extraEnv=[
 		{"name": "KUBERNETES_SERVICE_HOST", "value": "` + p.Hub().Address + `"}, {"name": "KUBERNETES_SERVICE_PORT", "value": "6443"}]'` + flags)
 	p.must(p.Enrol(ctx))
+	p.sparePods()
 	p.must(p.Patch(ctx, "deployment/demo", "spec: {template: {spec: {nodeSelector: {topology.kubernetes.io/zone: pool}}}}"))
 	p.await(p.In(v1alpha1.HostAvailable, p.Hosts...), p.Ready)
 	claims, err := pool.Record[*karpv1.NodeClaim](ctx, p.Client, &karpv1.NodeClaimList{})

@@ -82,6 +82,8 @@ func (p *Pool) Explain(ctx context.Context, err error) error {
 	defer cancel()
 	// Whatever of this can still be had is of use.
 	report, _ := p.Cluster().Kubectl(ctx, nil, "get", "sshnodeclasses,sshhosts,nodeclaims,nodes,pods", "--all-namespaces", "--output=wide")
+	events, _ := p.Cluster().Kubectl(ctx, nil, "events")
+	report += "\n\n" + events
 	journal := func(h *lab.Host, unit, lines string) {
 		text, _ := h.Run(ctx, "journalctl", "--all", "--output=cat", "--lines="+lines, "--unit="+unit)
 		report += fmt.Sprintf("\n\n%s on %s:\n%s", unit, h.Name, text)
