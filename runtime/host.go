@@ -11,6 +11,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/known"
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/op"
+	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/replay"
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/secret"
 	"github.com/kpssh/karpenter-provider-ssh/runtime/internal/sshhost"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
@@ -70,6 +71,7 @@ type Host struct {
 	ssh     *sshhost.Host
 	ops     op.Host
 	secrets secret.Set
+	probes  replay.Memory
 }
 
 // NewHost returns a Host that connects on first use, keeps that connection,

@@ -19,8 +19,9 @@ const maxText = 2000
 func (p *Profile) run(ctx context.Context, phase profile.Phase, h *Host, c profile.Context, options []Option) (program.Return, error) {
 	box := &sandbox.Sandbox{Declaration: p.Declaration(), Phase: phase, Secrets: new(secret.Set)}
 	var host string
+	var code program.Program = p.child
 	if h != nil {
-		host, box.Host, box.Secrets = h.name, h.ops, &h.secrets
+		host, box.Host, box.Secrets, code = h.name, h.ops, &h.secrets, h.probes.Around(code, p.digest)
 	}
 	if !p.Defines(phase) {
 		return program.Return{}, p.phaseError(phase, host, program.Pos{}, errors.New("the profile does not define it"))
@@ -40,7 +41,7 @@ func (p *Profile) run(ctx context.Context, phase profile.Phase, h *Host, c profi
 		}
 		defer release()
 	}
-	returned, failure := box.Call(ctx, p.child, c)
+	returned, failure := box.Call(ctx, code, c)
 	if failure != nil {
 		err := p.phaseError(phase, host, failure.Pos, mask(ctx, box.Secrets, failure))
 		err.OnlyLooked = !box.Changed
