@@ -13,7 +13,7 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/sdk/profile"
 )
 
-// BenchmarkIdleHost reports what a connected host that has used SFTP keeps.
+// BenchmarkIdleHost reports what a connected host keeps.
 func BenchmarkIdleHost(b *testing.B) {
 	s := sshtest.Start(b)
 	usage := func() (bytes, goroutines float64) {
@@ -70,6 +70,23 @@ func TestBeatsKeepALongCommandAlive(t *testing.T) {
 	}
 }
 
+// Were a request no beat, the host would end the shell after five periods, and the next request would log in again.
+func TestRequestsKeepAnIdleShellAlive(t *testing.T) {
+	t.Parallel()
+	s := sshtest.Start(t)
+	c := config(s)
+	c.KeepAlive = 2 * time.Second
+	h := open(t, c)
+	for start := time.Now(); time.Since(start) < 6*c.KeepAlive; {
+		do(t, h, op.Exists{Path: "/"})
+		do(t, h, op.Pause{For: c.KeepAlive / 4})
+	}
+	do(t, h, op.Pause{For: 6 * c.KeepAlive}) // With no requests, keepalives take over.
+	if do(t, h, op.Exists{Path: "/"}); s.Connections() != 1 {
+		t.Errorf("%d connections, want 1", s.Connections())
+	}
+}
+
 func TestRunsDoNotOverlap(t *testing.T) {
 	t.Parallel()
 	eachSystem(t, func(t *testing.T, s *sshtest.Server, first *sshhost.Host) {
@@ -108,7 +125,7 @@ func TestRunsDoNotOverlap(t *testing.T) {
 func TestCloseLeavesNothing(t *testing.T) {
 	t.Parallel()
 	eachSystem(t, func(t *testing.T, s *sshtest.Server, h *sshhost.Host) {
-		do(t, h, op.Write{Target: at("/srv/a"), Mode: 0o644})
+		do(t, h, op.Write{Target: at("/srv/a"), Content: padding, Mode: 0o644})
 		done := start(t, h, op.Run{Args: []string{"sleep", "600"}})
 		await(t, s, sleeping)
 		h.Close()
@@ -146,6 +163,7 @@ func TestRoundTrips(t *testing.T) {
 		op.Exists{Path: "/"},
 		op.Read{Path: "/etc/passwd"},
 		large,
+		op.Write{Target: at("/srv/small"), Content: "text", Mode: 0o644},
 		op.Mkdir{Target: at("/srv/d")},
 		op.Remove{Target: at("/srv/d")},
 		op.Service{Verb: op.EnableNow, Units: []string{"a.service", "b.service"}},
@@ -156,13 +174,5 @@ func TestRoundTrips(t *testing.T) {
 	}
 	if n := count(op.Fact{Name: profile.Arch}); n != 0 {
 		t.Errorf("a second fact took %d round trips, want 0", n)
-	}
-	// Content that loses the race with its request costs a second trip.
-	fewest := 3
-	for i := range 10 {
-		fewest = min(fewest, count(op.Write{Target: at("/srv/small"), Content: strings.Repeat("y", i+1), Mode: 0o644}))
-	}
-	if fewest != 1 {
-		t.Errorf("a changed file took %d round trips at best, want 1", fewest)
 	}
 }

@@ -26,8 +26,10 @@ func parseSections(text string) sections {
 
 // field returns the nth word of text, or "".
 func field(text string, n int) string {
-	if fields := strings.Fields(text); n < len(fields) {
-		return fields[n]
+	for word := range strings.FieldsSeq(text) {
+		if n--; n < 0 {
+			return word
+		}
 	}
 	return ""
 }

@@ -107,7 +107,7 @@ func (h *Host) write(ctx context.Context, o op.Write) (op.Result, error) {
 	}
 	var answer reply
 	err = h.use(ctx, false, func(s *shell) (err error) {
-		if s.openSpool(ctx, h.hop.config) {
+		if len(o.Content) > maxInline && s.openSpool(ctx, h.hop.config) {
 			answer, err = s.place(ctx, with("place", strconv.Itoa(len(o.Content))), o.Content)
 			if err != nil || answer.status != statusPending {
 				return err

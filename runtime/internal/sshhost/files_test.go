@@ -49,9 +49,14 @@ func checkWrites(t *testing.T, s *sshtest.Server, h *sshhost.Host) {
 
 const sftpRuns = "grep -qsx sftp-server /proc/[0-9]*/comm && echo sftp || true"
 
+// padding makes a file large enough for SFTP.
+var padding = strings.Repeat(" ", 10_000)
+
 func TestWrite(t *testing.T) {
 	t.Parallel()
 	eachSystem(t, func(t *testing.T, s *sshtest.Server, h *sshhost.Host) {
+		do(t, h, op.Write{Target: at("/srv/small"), Content: "text", Mode: 0o644})
+		wantSh(t, s, sftpRuns, "")
 		checkWrites(t, s, h)
 		wantSh(t, s, sftpRuns, "sftp")
 
@@ -114,7 +119,7 @@ func TestWriteOutlivesSFTP(t *testing.T) {
 	t.Parallel()
 	s := sshtest.Start(t)
 	h := open(t, config(s))
-	do(t, h, op.Write{Target: at("/srv/a"), Content: "a", Mode: 0o644})
+	do(t, h, op.Write{Target: at("/srv/a"), Content: padding, Mode: 0o644})
 	s.Sh("kill $(grep -sxl sftp-server /proc/[0-9]*/comm | cut -d/ -f3)")
 	checkWrites(t, s, h)
 }

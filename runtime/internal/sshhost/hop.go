@@ -47,7 +47,7 @@ func (h *hop) connect(ctx context.Context) (*conn, error) {
 		return nil, errClosed
 	}
 	if h.last == nil || h.last.spent() {
-		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		ctx, cancel := context.WithCancel(context.Background()) // It outlives the caller, and must not keep the caller's values.
 		a := &attempt{cancel: cancel, done: make(chan struct{})}
 		h.last = a
 		go func() {

@@ -94,7 +94,7 @@ func (h *Host) Hold(ctx context.Context) (release func(), err error) {
 
 func (h *Host) endTurn() {
 	if h.shell != nil && len(h.run) == 0 {
-		h.shell.unlock()
+		h.shell.rest()
 	}
 	<-h.turn
 }

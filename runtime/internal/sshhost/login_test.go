@@ -165,8 +165,8 @@ func TestSites(t *testing.T) {
 				return
 			}
 			wantRoot(t, h)
-			do(t, h, op.Write{Target: at("/srv/dir/file"), Content: "content", Mode: 0o644})
-			wantSh(t, s, sftpRuns+"; stat -c '%n %a' /srv/*; cat /srv/dir/file", "sftp\n/srv/dir 755\ncontent")
+			do(t, h, op.Write{Target: at("/srv/dir/file"), Content: "content" + padding, Mode: 0o644})
+			wantSh(t, s, sftpRuns+"; stat -c '%n %a' /srv/*; head -c 7 /srv/dir/file", "sftp\n/srv/dir 755\ncontent")
 		})
 	}
 }

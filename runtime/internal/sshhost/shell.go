@@ -1,6 +1,7 @@
 package sshhost
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"embed"
@@ -56,6 +57,7 @@ type shell struct {
 	sftpServer string // empty if the host has none, or it cannot be used
 	spool      *spool
 	locked     bool
+	asked      time.Time // when the last request was sent
 	expected   func() lock
 	facts      map[profile.Fact]string
 }
@@ -77,20 +79,18 @@ func startShell(ctx context.Context, c *conn, config Config, expected func() loc
 		c.kill(err)
 		return nil, err
 	}
-	beat := func() { s.send("beat\n") }
+	beat := func() { s.say("beat\n") }
 	c.onBeat.Store(&beat)
 	return s, nil
 }
 
 func (s *shell) start(config Config) (err error) {
-	ended, end := context.WithCancel(context.Background())
 	// What the login has set, such as a proxy in /etc/environment, must not reach a profile's commands.
-	if s.session, err = asRoot(s.conn, config, "env -i /bin/sh", end); err != nil {
-		end()
+	if s.session, err = asRoot(s.conn, config, "env -i /bin/sh"); err != nil {
 		return err
 	}
 	hello := newMarker()
-	s.send(fmt.Sprintf("hello=%s beat=%.0f\n%s", hello, math.Ceil(config.KeepAlive.Seconds()), prelude()))
+	s.say(fmt.Sprintf("hello=%s beat=%.0f\n%s", hello, math.Ceil(config.KeepAlive.Seconds()), prelude()))
 	var said capped
 	if _, err := s.session.stderr.until(&said, hello); err != nil {
 		return s.conn.explain(failure(UnsupportedHost, "the root shell cannot start: %s", oneLine(said.String())))
@@ -100,22 +100,30 @@ func (s *shell) start(config Config) (err error) {
 		return s.conn.lost(err)
 	}
 	s.dir, s.sftpServer, _ = strings.Cut(line, " ")
-	context.AfterFunc(ended, func() { s.conn.kill(errShellEnded) })
+	s.conn.shell <- s.session.requests
 	return nil
 }
 
 var errShellEnded = errors.New("the root shell ended")
 
+// writers are small, since a connection keeps two buffers the size of its largest packet for good.
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 1<<10) }}
+
 // send writes whole lines. A failure shows when the reply is read.
-func (s *shell) send(lines string) {
+func (s *shell) send(lines func(*bufio.Writer)) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	// A connection keeps two buffers the size of its largest packet for good.
-	for piece := range slices.Chunk([]byte(lines), 2<<10) {
-		if _, err := s.session.Write(piece); err != nil {
-			return
-		}
-	}
+	w := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
+	w.Reset(s.session)
+	lines(w)
+	_ = w.Flush()
+}
+
+func (s *shell) say(lines string) { s.send(func(w *bufio.Writer) { _, _ = w.WriteString(lines) }) }
+
+func (s *shell) sendRequest(r request, marker string, take lock) {
+	s.send(func(w *bufio.Writer) { r.write(w, marker, take) })
 }
 
 // ask performs a request, first taking the host's lock if it must.
@@ -143,9 +151,15 @@ func (s *shell) ask(ctx context.Context, r request) (reply, error) {
 
 func (s *shell) unlock() {
 	if s.locked && s.conn.alive() {
-		s.send("unlock\n")
+		s.say("unlock\n")
 	}
 	s.locked = false
+}
+
+// rest ends a run, or an operation outside one.
+func (s *shell) rest() {
+	s.unlock()
+	s.conn.idleSince.Store(new(s.asked))
 }
 
 // exchange sends a request and reads its reply. If ctx ends first, or the reply
@@ -154,13 +168,17 @@ func (s *shell) exchange(ctx context.Context, r request, take lock) (reply, erro
 	if ctx.Err() != nil {
 		return reply{}, context.Cause(ctx)
 	}
+	s.asked = time.Now()
+	if s.conn.idleSince.Swap(nil) != nil { // It has had no keepalives, so it may be dead.
+		defer time.AfterFunc(time.Second, s.conn.ping).Stop()
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	marker := newMarker()
 	sent, done := make(chan struct{}), make(chan error, 1)
 	var answer reply
 	go func() {
-		s.send(r.line(marker, take))
+		s.sendRequest(r, marker, take)
 		close(sent)
 		done <- s.receive(&answer, marker, func() { cancel(op.ErrTooLarge) })
 	}()
@@ -190,7 +208,8 @@ func (s *shell) stop(sent <-chan struct{}, done <-chan error) {
 		// The job's own reply may end before all its processes have, but the
 		// shell answers the ping only after that.
 		marker := newMarker()
-		s.send("stop\n" + request{name: "ping"}.line(marker, noLock))
+		s.say("stop\n")
+		s.sendRequest(request{name: "ping"}, marker, noLock)
 		stopped <- errors.Join(<-done, s.receive(new(reply), marker, nil))
 	}()
 	select {

@@ -4,23 +4,22 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
 )
 
-// A spool is a file in the shell's private folder, held open over SFTP. Content
-// goes there while the request to place it is on its way, so that a small write
-// costs one round trip where open, write, close and rename would cost four.
+// A spool is a file in the shell's private folder, held open over SFTP, for
+// content that the shell, which reads a byte at a time, would be slow to take.
 type spool struct {
 	client *sftp.Client
 	file   *sftp.File
 }
 
-// onePacket is the most that SFTP sends at once. More is sent only after the
-// host has said that it lacks the content.
-const onePacket = 32 << 10
+// maxInline is the most content that goes in a request. Few profiles write
+// more, so few hosts have an SFTP session for the controller to keep.
+const maxInline = 8 << 10
 
 // openSpool reports whether SFTP can be used, and starts it on first use. The
 // subsystem would run as the login user, so sftp-server is run through sudo.
@@ -31,10 +30,11 @@ func (s *shell) openSpool(ctx context.Context, config Config) bool {
 	defer s.abandonAfter(ctx)()
 	server := s.sftpServer
 	s.sftpServer = "" // one try for each connection
-	session, err := asRoot(s.conn, config, server, func() {})
+	session, err := asRoot(s.conn, config, server)
 	if err != nil {
 		return false
 	}
+	go ssh.DiscardRequests(session.requests)
 	client, err := sftp.NewClientPipe(session, session, sftp.UseConcurrentWrites(true))
 	if err != nil {
 		session.Close()
@@ -67,29 +67,19 @@ func (s *shell) abandonAfter(ctx context.Context) (done func()) {
 	}
 }
 
-// place uploads content and performs r, which installs it. The reply is
-// statusPending if SFTP failed, as it does when /run is full.
-func (s *shell) place(ctx context.Context, r request, content string) (answer reply, err error) {
-	defer s.abandonAfter(ctx)()
-	file := s.spool.file
-	upload := sync.OnceValue(func() error {
-		_, err := file.WriteAt([]byte(content), 0)
-		return err
-	})
-	eager := len(content) <= onePacket
-	if eager {
-		go upload() //nolint:errcheck // the calls below get the same result
-	}
-	answer, err = s.ask(ctx, r)
-	if !eager && (err != nil || answer.status != statusPending) {
+// place performs r, which installs content, and uploads that if the host lacks
+// it. The reply is statusPending if SFTP failed, as it does when /run is full.
+func (s *shell) place(ctx context.Context, r request, content string) (reply, error) {
+	answer, err := s.ask(ctx, r)
+	if err != nil || answer.status != statusPending {
 		return answer, err
 	}
-	if upload() != nil {
-		_ = file.Truncate(0) // gives the room back, if the server still listens
-		s.spool.client.Close()
-		s.spool = nil
-	} else if err == nil && answer.status == statusPending {
+	defer s.abandonAfter(ctx)()
+	if _, err := s.spool.file.WriteAt([]byte(content), 0); err == nil {
 		return s.ask(ctx, r)
 	}
-	return answer, err
+	_ = s.spool.file.Truncate(0) // gives the room back, if the server still listens
+	s.spool.client.Close()
+	s.spool = nil
+	return answer, nil
 }

@@ -18,7 +18,7 @@ type stream struct {
 // until copies to w what comes before the first of marks, and returns that mark.
 func (s *stream) until(w io.Writer, marks ...string) (string, error) {
 	const longestMark = 64
-	for {
+	for room := 128; ; room = min(4*room, 32<<10) { // Most replies are a word or two.
 		for _, mark := range marks {
 			if before, after, found := bytes.Cut(s.rest, []byte(mark)); found {
 				_, err := w.Write(before)
@@ -32,7 +32,7 @@ func (s *stream) until(w io.Writer, marks ...string) (string, error) {
 			}
 			s.rest = slices.Delete(s.rest, 0, n)
 		}
-		s.rest = slices.Grow(s.rest, 2<<10)
+		s.rest = slices.Grow(s.rest, room)
 		n, err := s.from.Read(s.rest[len(s.rest):cap(s.rest)])
 		s.rest = s.rest[:len(s.rest)+n]
 		if n == 0 && err != nil {

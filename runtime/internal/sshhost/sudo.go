@@ -13,24 +13,22 @@ import (
 type session struct {
 	ssh.Channel
 	stdout, stderr stream
+	// requests must be declined, and ends with the session.
+	requests <-chan *ssh.Request
 }
 
 // asRoot starts a program, through sudo unless the user is root, and skips what
-// the login prints. It calls ended when the session does. To give up on it,
-// end the connection.
-func asRoot(c *conn, config Config, program string, ended func()) (*session, error) {
+// the login prints. To give up on it, end the connection.
+func asRoot(c *conn, config Config, program string) (*session, error) {
 	channel, requests, err := c.OpenChannel("session", nil)
 	if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused {
 		return nil, failure(UnsupportedHost, "sshd refuses a session (%w); set its MaxSessions to 1 or more", err)
 	} else if err != nil {
 		return nil, c.lost(err)
 	}
-	go func() {
-		ssh.DiscardRequests(requests)
-		ended()
-	}()
-	s := &session{channel, stream{from: channel}, stream{from: channel.Stderr()}}
+	s := &session{channel, stream{from: channel}, stream{from: channel.Stderr()}, requests}
 	if err := s.elevate(c, config, program); err != nil {
+		go ssh.DiscardRequests(requests)
 		s.Close()
 		return nil, err
 	}

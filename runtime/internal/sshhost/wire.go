@@ -1,6 +1,7 @@
 package sshhost
 
 import (
+	"bufio"
 	"crypto/rand"
 	"errors"
 	"strings"
@@ -65,13 +66,20 @@ func (r reply) failure() error {
 
 func newMarker() string { return rand.Text() }
 
-func (r request) line(marker string, take lock) string {
-	quote := func(word string) string { return "'" + quoter.Replace(word) + "'" }
-	words := []string{marker, quote(string(take)), r.name}
-	for _, arg := range r.args {
-		words = append(words, quote(arg))
+// write leaves its errors in w.
+func (r request) write(w *bufio.Writer, marker string, take lock) {
+	quote := func(word string) {
+		_, _ = w.WriteString(" '")
+		_, _ = quoter.WriteString(w, word)
+		_ = w.WriteByte('\'')
 	}
-	return strings.Join(words, " ") + "\n"
+	_, _ = w.WriteString(marker)
+	quote(string(take))
+	_, _ = w.WriteString(" " + r.name)
+	for _, arg := range r.args {
+		quote(arg)
+	}
+	_ = w.WriteByte('\n')
 }
 
 var (

@@ -54,8 +54,8 @@ died() {
 	[ -s "$dir/request" ] && ! grep -qs ') [^Z] ' "/proc/$job/stat" && [ -s "$dir/request" ]
 }
 
-# watch ends this shell after four missed beats. sshd may take hours to notice a
-# client that vanished, and until then its command would run and hold the lock.
+# watch ends this shell after four missed beats; a request counts as one. sshd may take hours
+# to notice a client that vanished, and until then its command would run and hold the lock.
 watch() {
 	trap 'kill $!; exit' TERM
 	missed=0
@@ -103,6 +103,7 @@ serve() {
 			;;
 		stop) abort 143 ;;
 		*)
+			echo >"$dir/beat"
 			settle
 			printf 'perform %s\n' "$line" >"$dir/request" || refuse "make room in /run"
 			marker=${line%% *}
