@@ -47,6 +47,7 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/provider"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/release"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/store"
+	"github.com/kpssh/karpenter-provider-ssh/internal/controller/traffic"
 	"github.com/kpssh/karpenter-provider-ssh/internal/kube/cluster"
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
@@ -70,9 +71,7 @@ func Main(ctx context.Context, args []string, help io.Writer) error {
 	if o.core.MemoryLimit > 0 {
 		debug.SetMemoryLimit(o.core.MemoryLimit / 10 * 9)
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // Most of the heap is connections that last, so Go's default would double it for little gain.
-	}
+	o.paceCollector = os.Getenv("GOGC") == ""
 	api, err := clientconfig.GetConfig()
 	if err != nil {
 		return fmt.Errorf("finding the cluster: set KUBECONFIG, or run in a pod: %w", err)
@@ -93,6 +92,12 @@ func run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime
 	api = rest.AddUserAgent(rest.CopyConfig(api), pool.Controller)
 	// Each client gets its own limiter, so a burst of work does not throttle the lease's renewal.
 	api.QPS, api.Burst = float32(o.core.KubeClientQPS), o.core.KubeClientBurst
+	ungated := rest.CopyConfig(api) // for events, which are sent one at a time
+	gate := traffic.NewGate("/namespaces/" + o.core.LeaderElectionNamespace + "/leases")
+	api.Wrap(gate.Wrap)
+	if o.paceCollector {
+		go paceCollector(ctx, gate.InBurst)
+	}
 	clientset, err := kubernetes.NewForConfig(api)
 	if err != nil {
 		return fmt.Errorf("reading the cluster's configuration: %w", err)
@@ -113,14 +118,15 @@ func run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime
 	if err != nil {
 		return err
 	}
-	m, err := o.newManager(ctx, api)
+	var stores store.Cache
+	m, err := o.newManager(ctx, api, &stores)
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}
 
 	cached, live := m.GetClient(), m.GetAPIReader()
-	recorder, karpenterEvents := byType{newRecorder(ctx, api), newRecorder(ctx, api)}, events.NewRecorder(newRecorder(ctx, api))
-	hosts := store.NewHosts(cached, live, o.namespace)
+	recorder, karpenterEvents := byType{newRecorder(ctx, ungated), newRecorder(ctx, ungated)}, events.NewRecorder(newRecorder(ctx, ungated))
+	hosts := store.NewHosts(stores, cached, live, o.namespace)
 	contexts := release.Contexts{Cache: cached, Namespace: o.namespace, Cluster: self}
 	revisions := release.NewStore(cached, live, o.namespace)
 	defer revisions.Close()
@@ -142,7 +148,7 @@ func run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime
 	plain := providermetrics.Decorate(provider.New(cached, live, hosts, settings.HostLabels...))
 	overlaid := provider.WithOnePrice(overlay.Decorate(plain, cached, overlays))
 	karpenterState := state.NewCluster(clock.RealClock{}, cached, overlaid)
-	karpenterClient := headroom.PaceStatic(provider.WithPlacement(provider.WithNodeFinalizer(cached)), plain)
+	karpenterClient := headroom.PaceStatic(provider.WithPlacement(provider.WithNodeFinalizer(provider.WithLeanClaims(cached))), plain)
 	karpenter := controllers.NewControllers(ctx, m, clock.RealClock{}, karpenterClient, karpenterEvents, overlaid, plain, karpenterState, overlays)
 	for _, c := range append(karpenter,
 		hostController,
@@ -164,7 +170,7 @@ func run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime
 	return m.Start(ctx)
 }
 
-func (o *Options) newManager(ctx context.Context, api *rest.Config) (manager.Manager, error) {
+func (o *Options) newManager(ctx context.Context, api *rest.Config, stores *store.Cache) (manager.Manager, error) {
 	inPool := cache.ByObject{Namespaces: map[string]cache.Config{o.namespace: {}}}
 	server := metricsserver.Options{BindAddress: fmt.Sprintf(":%d", o.core.MetricsPort)}
 	if o.core.EnableProfiling {
@@ -175,7 +181,7 @@ func (o *Options) newManager(ctx context.Context, api *rest.Config) (manager.Man
 		}
 	}
 	m, err := manager.New(api, manager.Options{
-		Logger:                        logging.IgnoreDebugEvents(logr.FromContextOrDiscard(ctx)),
+		Logger:                        lazily(logging.IgnoreDebugEvents(logr.FromContextOrDiscard(ctx))),
 		BaseContext:                   func() context.Context { return context.WithoutCancel(ctx) },
 		MapperProvider:                newMapper,
 		LeaderElection:                !o.core.DisableLeaderElection,
@@ -185,6 +191,7 @@ func (o *Options) newManager(ctx context.Context, api *rest.Config) (manager.Man
 		Metrics:                       server,
 		HealthProbeBindAddress:        fmt.Sprintf(":%d", o.core.HealthProbePort),
 		Cache: cache.Options{
+			NewInformer:      stores.NewInformer,
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject:         map[client.Object]cache.ByObject{&v1alpha1.SSHHost{}: inPool, &corev1.Secret{}: inPool, &corev1.ConfigMap{}: inPool},
 		},

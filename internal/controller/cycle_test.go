@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8sruntime "k8s.io/apimachinery/pkg/runtime"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
@@ -17,6 +18,26 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
+
+func TestOnlyAClaimThatUsersMayApplyKeepsItsManagedFields(t *testing.T) {
+	s := parallel(t)
+	s.addClass()
+	s.warm(2)
+	own := s.addClaim("own")
+	s.addNodePool()
+	nodePool := get[karpv1.NodePool](s, "", s.name)
+	owned := s.addClaim("owned", func(c *karpv1.NodeClaim) {
+		c.OwnerReferences = []metav1.OwnerReference{{APIVersion: "karpenter.sh/v1", Kind: "NodePool", Name: nodePool.Name, UID: nodePool.UID}}
+	})
+	for claim, want := range map[string]bool{own.Name: true, owned.Name: false} {
+		s.await("NodeClaim "+claim+" is initialized", func() bool {
+			return s.claim(claim).StatusConditions().IsTrue(karpv1.ConditionTypeInitialized)
+		})
+		if has := len(s.claim(claim).ManagedFields) > 0; has != want {
+			t.Errorf("%s has managedFields is %t, want %t", claim, has, want)
+		}
+	}
+}
 
 func TestHostJoinsForAClaimAndLeavesWarm(t *testing.T) {
 	s := parallel(t)

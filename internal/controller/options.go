@@ -28,6 +28,8 @@ type Options struct {
 	policy    class.Policy
 	// signersFile is read into policy.
 	signersFile string
+	// paceCollector is for a controller that has the process to itself.
+	paceCollector bool
 }
 
 // batchWindow is how long Karpenter waits for one more pending pod. Its own second suits a launch that takes a minute.

@@ -23,12 +23,13 @@ import (
 // newProvider returns a provider with a cache of its own, as each replica of the controller has.
 func newProvider(t *testing.T) *provider.Provider {
 	t.Helper()
-	informers := must(cache.New(server.Config, cache.Options{}))
+	var stores store.Cache
+	informers := must(cache.New(server.Config, cache.Options{NewInformer: stores.NewInformer}))
 	check(t, store.AddIndexes(t.Context(), informers))
 	go informers.Start(t.Context()) //nolint:errcheck // It fails only if it was started before.
 	informers.WaitForCacheSync(t.Context())
 	cached := must(client.New(server.Config, client.Options{Cache: &client.CacheOptions{Reader: informers}}))
-	return provider.New(cached, admin, store.NewHosts(cached, admin, namespace))
+	return provider.New(cached, admin, store.NewHosts(stores, cached, admin, namespace))
 }
 
 // The controller is stopped here, so that the test alone calls the provider.

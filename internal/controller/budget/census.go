@@ -43,16 +43,14 @@ type claimState struct {
 func (b *Budget) takeCensus(ctx context.Context, class *v1alpha1.SSHNodeClass, claimsFrom client.Reader) (*census, error) {
 	c := &census{taken: time.Now(), claimed: sets.New[string](), spares: map[string]*karpv1.NodeClaim{}, offered: map[pool.Shape][]*v1alpha1.SSHHost{}}
 	c.window = pool.Window(class, c.taken)
-	var err error
-	if c.hosts, err = b.Hosts.Find(ctx, store.HostsByClass, class.Name); err != nil {
-		return nil, err
-	}
+	c.hosts = b.Hosts.Find(store.HostsByClass, class.Name)
 	slices.SortFunc(c.hosts, func(a, b *v1alpha1.SSHHost) int { return cmp.Compare(a.Name, b.Name) })
 	for _, host := range c.hosts {
 		if class.DeletionTimestamp == nil && pool.Offers(class, host) {
 			c.offered[kindOf(host)] = append(c.offered[kindOf(host)], host)
 		}
 	}
+	var err error
 	if c.nodePools, err = store.NodePoolsOf(ctx, b.Client, class.Name); err != nil {
 		return nil, err
 	}

@@ -40,10 +40,7 @@ func (c *Controller) collect(ctx context.Context, idleSince time.Time) error {
 	if err != nil {
 		return err
 	}
-	hosts, err := c.Hosts.All(ctx)
-	if err != nil {
-		return err
-	}
+	hosts := c.Hosts.All()
 	claims, err := store.ListClaims(ctx, c.Client)
 	if err != nil {
 		return err

@@ -24,10 +24,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/release"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/store"
+	"github.com/kpssh/karpenter-provider-ssh/internal/controller/traffic"
 	"github.com/kpssh/karpenter-provider-ssh/internal/kube/cluster"
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
@@ -55,15 +57,24 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	if err := m.Add(manager.RunnableFunc(c.collectRevisions)); err != nil {
 		return err
 	}
+	changed := builder.WithPredicates(predicate.Funcs{UpdateFunc: notRecounted})
 	return builder.ControllerManagedBy(m).
 		Named("sshnodeclass").
-		For(&store.Class{}).
-		Watches(&store.Class{}, c.everyClass(0)). // One class's selector decides what is left for the others.
+		For(&store.Class{}, changed).
+		Watches(&store.Class{}, c.everyClass(0), changed).   // One class's selector decides what is left for the others.
+		Watches(&store.Class{}, c.everyClass(pausePerHost)). // A pass may have read the class from before the write of its counts.
 		Watches(&v1alpha1.SSHHost{}, c.everyClass(pausePerHost)).
 		Watches(&corev1.ConfigMap{}, c.everyClass(0)).
 		Watches(&corev1.Secret{}, c.everyClass(0)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Complete(c)
+}
+
+// notRecounted leaves out the write of a class's counts, which would have them counted again at once.
+func notRecounted(e event.UpdateEvent) bool {
+	before, after := *e.ObjectOld.(*store.Class), e.ObjectNew.(*store.Class)
+	before.ResourceVersion, before.Status.Hosts = after.ResourceVersion, after.Status.Hosts
+	return !equality.Semantic.DeepEqual(&before, after)
 }
 
 // A pass reads every host, and a write of its counts has Karpenter look at every NodeClaim.
@@ -114,10 +125,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (c *Controller) reconcile(ctx context.Context, class *store.Class) error {
-	all, err := c.Hosts.All(ctx)
-	if err != nil {
-		return err
-	}
+	all := c.Hosts.All()
 	c.fleetSize.Store(int64(len(all)))
 	classes, err := store.ListClasses(ctx, c.Client)
 	if err != nil {
@@ -148,7 +156,7 @@ func (c *Controller) reconcile(ctx context.Context, class *store.Class) error {
 	if equality.Semantic.DeepEqual(old, class.Status) {
 		return nil
 	}
-	if err := c.Client.Status().Update(ctx, class); err != nil {
+	if err := c.Client.Status().Update(traffic.Chore(ctx), class); err != nil {
 		return fmt.Errorf("updating the status: %w", err)
 	}
 	for _, news := range r.news {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -17,18 +16,13 @@ type census[T any] struct {
 }
 
 // get counts again if the last count is maxAge old. What it returns must not be changed.
-func (c *census[T]) get(ctx context.Context, hosts *store.Hosts, maxAge time.Duration, count func([]*v1alpha1.SSHHost) T) (T, error) {
+func (c *census[T]) get(hosts *store.Hosts, maxAge time.Duration, count func([]*v1alpha1.SSHHost) T) T {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.taken) >= maxAge {
-		all, err := hosts.All(ctx)
-		if err != nil {
-			var none T
-			return none, err
-		}
-		c.counts, c.taken = count(all), time.Now()
+		c.counts, c.taken = count(hosts.All()), time.Now()
 	}
-	return c.counts, nil
+	return c.counts
 }
 
 func (c *census[T]) expire() {

@@ -24,11 +24,11 @@ import (
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/host/plan"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/release"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/store"
+	"github.com/kpssh/karpenter-provider-ssh/internal/controller/traffic"
 	"github.com/kpssh/karpenter-provider-ssh/internal/kube/cluster"
 	"github.com/kpssh/karpenter-provider-ssh/internal/kube/runlog"
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/runtime"
-	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
 // Settings are the operator's choices.
@@ -58,12 +58,12 @@ type Controller struct {
 	// Connect returns the machine behind a target, as [SSH] does.
 	Connect func(runtime.Target) Machine
 
-	sessions        sessions
-	installs, joins *slots
-	zones           census[pool.Zones]
-	census          powerCensus
-	stagger         stagger
-	secretVersions  secretVersions
+	sessions                  sessions
+	arrivals, installs, joins *slots
+	zones                     census[pool.Zones]
+	census                    powerCensus
+	stagger                   stagger
+	secretVersions            secretVersions
 	// untainted holds the UIDs of the Nodes that appeared without Karpenter's taint.
 	untainted sync.Map
 }
@@ -84,11 +84,24 @@ type pass struct {
 	entries []runlog.Entry
 	// lostSSH says that one of those ended in a failure of SSH.
 	lostSSH bool
+	// chore says that the step's writes yield to other requests. Its reads do not, as some are made under locks.
+	chore bool
+}
+
+// writing returns the context for a write of the host's status or records.
+func (p *pass) writing(ctx context.Context) context.Context {
+	if p.chore {
+		return traffic.Chore(ctx)
+	}
+	return ctx
 }
 
 // Reconcile takes a host's next step.
 func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	after, err := c.reconcile(ctx, request.Name)
+	for _, line := range []*slots{c.arrivals, c.installs, c.joins} {
+		line.passed(request.Name)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return reconcile.Result{}, nil //nolint:nilerr // The next leader repeats a step that shutdown cut off.
@@ -101,7 +114,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (c *Controller) reconcile(ctx context.Context, name string) (again time.Duration, err error) {
-	host, err := c.Hosts.Get(ctx, name)
+	host, err := c.Hosts.Get(name)
 	if apierrors.IsNotFound(err) {
 		c.sessions.drop(name)
 		return c.tendOrphans(ctx, name)
@@ -110,18 +123,20 @@ func (c *Controller) reconcile(ctx context.Context, name string) (again time.Dur
 	}
 	p := &pass{c: c, facts: plan.Facts{Host: host}, session: c.sessions.of(host, c.ProbeInterval)}
 	if host.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(host, pool.Finalizer) {
-		return time.Second, p.setFinalizer(ctx, controllerutil.AddFinalizer)
+		return p.admit(ctx)
 	}
 	if err := p.gather(ctx); err != nil {
 		return 0, err
 	}
 
-	s := plan.Next(p.facts)
+	s, probedBefore := plan.Next(p.facts), p.facts.Probe != nil
 	switch err := p.take(ctx, s); {
 	case errors.Is(err, errHeldUp):
-		return min(c.ProbeInterval, p.session.untilProbe(), p.patience(s.Do)), nil
+		return p.patience(s.Do), nil
 	case err != nil:
 		return 0, err
+	case s.Do == plan.ProbeHost && probedBefore && p.facts.Host == host && p.restsOn(ctx):
+		return p.session.untilProbe(), nil
 	case s.Do == plan.ProbeHost || s.Do == plan.RenewMarks || s.Do == plan.ReadPower:
 		return time.Nanosecond, nil
 	case s.Do != plan.Wait:
@@ -132,15 +147,31 @@ func (c *Controller) reconcile(ctx context.Context, name string) (again time.Dur
 	return min(p.session.untilProbe(), max(time.Until(s.Until), time.Millisecond)), nil
 }
 
+// restsOn reports whether a probe that changed nothing leaves the host waiting as it was,
+// which spares it another pass. What has changed in the cluster meanwhile brings one of its own.
+func (p *pass) restsOn(ctx context.Context) bool {
+	f := &p.facts
+	f.Now, f.Pods, f.Daemons = time.Now(), nil, nil
+	if p.gatherFromProbe(ctx) != nil {
+		return false
+	}
+	s, status := plan.Next(*f), &f.Host.Status
+	return s == plan.Step{Do: plan.Wait, State: status.State, Reason: pool.ReadyReason(status), Message: pool.ReadyMessage(status)}
+}
+
 // errHeldUp means that a step could not start, and has said why in the status.
 var errHeldUp = errors.New("held up")
 
 // patience is how long a step that is held up may rely on being woken.
 func (p *pass) patience(a plan.Action) time.Duration {
-	if a == plan.Install {
-		return p.c.ProbeInterval
+	switch a {
+	case plan.Install:
+		return p.session.untilProbe()
+	case plan.Join: // No probe comes before a join, however overdue.
+		return min(p.c.ProbeInterval, 5*time.Second)
+	default:
+		return min(p.c.ProbeInterval, p.session.untilProbe(), 2*time.Second)
 	}
-	return 2 * time.Second
 }
 
 // effects has the steps that do more than change the status.
@@ -189,7 +220,7 @@ var effects = map[plan.Action]func(*pass, context.Context, plan.Step) error{
 }
 
 func (p *pass) take(ctx context.Context, s plan.Step) error {
-	p.cause = s.Message
+	p.cause, p.chore = s.Message, p.facts.IsChore(s)
 	defer p.keepHistory(ctx)
 	defer p.keepRun(ctx)
 	effect, ok := effects[s.Do]
@@ -200,21 +231,4 @@ func (p *pass) take(ctx context.Context, s plan.Step) error {
 		return fmt.Errorf("%s: %w", s.Do, err)
 	}
 	return nil
-}
-
-// letGo lets a deleted SSHHost disappear.
-func (p *pass) letGo(ctx context.Context, _ plan.Step) error {
-	if p.facts.Host.Status.LeaveOwed {
-		p.warn(ctx, v1alpha1.ReasonForgotten, "the SSHHost is deleted although its leave is still pending; the machine may rejoin the cluster when it boots")
-	}
-	if pool.Asleep(p.facts.Host) {
-		p.warn(ctx, v1alpha1.ReasonWakeFailed, "the SSHHost is deleted although its machine could not be woken; power the machine on by hand")
-	}
-	p.noteVerbs(ctx, p.facts.Host.Status.Requests)
-	return p.setFinalizer(ctx, controllerutil.RemoveFinalizer)
-}
-
-func (p *pass) setFinalizer(ctx context.Context, change func(client.Object, string) bool) error {
-	_, err := p.c.Hosts.Patch(ctx, p.facts.Host, func(host *v1alpha1.SSHHost) bool { return change(host, pool.Finalizer) })
-	return err
 }

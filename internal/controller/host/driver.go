@@ -12,7 +12,7 @@ import (
 
 type driverCall func(power.Driver, context.Context) error
 
-func (p *pass) gatherPower(ctx context.Context) (err error) {
+func (p *pass) gatherPower(ctx context.Context) error {
 	f, s := &p.facts, p.session
 	if f.Host.Spec.Power == nil {
 		return nil
@@ -28,9 +28,9 @@ func (p *pass) gatherPower(ctx context.Context) (err error) {
 		f.Reading = s.reading
 	}
 	if f.NeedsPeers() {
-		f.Peers, err = p.c.census.around(ctx, p.c.Hosts, f.Host, p.c.ProbeInterval)
+		f.Peers = p.c.census.around(p.c.Hosts, f.Host, p.c.ProbeInterval)
 	}
-	return err
+	return nil
 }
 
 // drive makes one call to the host's power driver.
@@ -49,7 +49,7 @@ func (p *pass) runVia(ctx context.Context, args ...string) (string, error) {
 	if name == "" {
 		return "", plan.ErrNoRelay
 	}
-	via, err := p.c.Hosts.Get(ctx, name)
+	via, err := p.c.Hosts.Get(name)
 	if err != nil {
 		return "", fmt.Errorf("finding the host that spec.power names as via: %w", err)
 	} else if via.Status.MachineID == "" || via.Name == p.facts.Host.Name {

@@ -17,10 +17,16 @@ import (
 // gather fills in the pass's facts. For a host at rest it reads only the cache.
 func (p *pass) gather(ctx context.Context) error {
 	p.facts.Now, p.facts.Settings = time.Now(), p.c.Settings.Settings
-	for _, part := range []func(context.Context) error{
-		p.gatherClass, p.gatherTarget, p.gatherClaim, p.gatherNode, p.gatherProbe, p.gatherPower,
-		p.gatherLease, p.gatherZone, p.gatherZoneNodes, p.gatherRivals, p.gatherWorkload,
-	} {
+	return gatherAll(ctx, p.gatherClass, p.gatherTarget, p.gatherClaim, p.gatherNode, p.gatherFromProbe)
+}
+
+// gatherFromProbe fills in the facts that depend on the last probe, but for the Node, which its addresses can lead to.
+func (p *pass) gatherFromProbe(ctx context.Context) error {
+	return gatherAll(ctx, p.gatherProbe, p.gatherPower, p.gatherLease, p.gatherZone, p.gatherZoneNodes, p.gatherRivals, p.gatherWorkload)
+}
+
+func gatherAll(ctx context.Context, parts ...func(context.Context) error) error {
+	for _, part := range parts {
 		if err := part(ctx); err != nil {
 			return err
 		}

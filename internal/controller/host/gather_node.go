@@ -16,19 +16,19 @@ import (
 )
 
 // gatherNode finds the Node that the machine registered.
-func (p *pass) gatherNode(ctx context.Context) (err error) {
+func (p *pass) gatherNode(ctx context.Context) error {
 	ips := p.session.addresses
 	if p.facts.Host.Status.ClaimRef != nil && p.facts.Host.Status.ProviderID == "" {
 		p.facts.NodeIPs = p.expectedIPs(ctx)
 		ips = slices.Concat(ips, p.facts.NodeIPs)
 	}
-	nodes := store.FindNodes(ctx, p.c.Client, &err)
+	nodes := p.c.Hosts.Nodes()
 	p.facts.Node = nodes.Own(p.facts.Host, ips...)
 	p.facts.NameTaken = p.facts.Node == nil && nodes.Named(pool.NodeName(p.facts.Host)) != nil
 	if p.facts.Node != nil {
 		_, p.facts.Untainted = p.c.untainted.Load(p.facts.Node.UID)
 	}
-	return err
+	return nil
 }
 
 // expectedIPs returns spec.nodeAddress, or else what spec.address resolves to.

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,11 +18,7 @@ func (p *pass) gatherRivals(ctx context.Context) error {
 		return nil
 	}
 	boot, names := f.Rivals()
-	namesakes, nameErr := p.c.Hosts.Find(ctx, store.HostsByNodeName, pool.NodeName(f.Host))
-	rivals, bootErr := p.c.Hosts.Find(ctx, store.HostsByBoot, boot)
-	if err := errors.Join(nameErr, bootErr); err != nil {
-		return err
-	}
+	rivals, namesakes := p.c.Hosts.Find(store.HostsByBoot, boot), p.c.Hosts.Find(store.HostsByNodeName, pool.NodeName(f.Host))
 	for _, name := range names {
 		other, err := p.rivalNamed(ctx, name)
 		if err != nil {
@@ -40,7 +35,7 @@ func (p *pass) gatherRivals(ctx context.Context) error {
 
 // rivalNamed returns an SSHHost, or nil. One that was deleted by force keeps its machine for as long as its NodeClaim lasts.
 func (p *pass) rivalNamed(ctx context.Context, name string) (*v1alpha1.SSHHost, error) {
-	host, err := p.c.Hosts.Get(ctx, name)
+	host, err := p.c.Hosts.Get(name)
 	if !apierrors.IsNotFound(err) {
 		return host, err
 	}

@@ -35,12 +35,11 @@ func (c *Controller) leaseOf(ctx context.Context, node *corev1.Node) (*plan.Leas
 	return found, nil
 }
 
-func (p *pass) gatherZone(ctx context.Context) error {
+func (p *pass) gatherZone(context.Context) error {
 	f := &p.facts
 	if !f.Probe.Silent() || f.Host.Status.UnreachableSince == nil || f.Node == nil && f.Host.Status.ClaimRef == nil {
 		return nil
 	}
-	zones, err := p.c.zones.get(ctx, p.c.Hosts, min(time.Second, f.ProbeInterval/4), pool.NewZones)
-	f.Zone = p.session.outage.Update(*f, zones)
-	return err
+	f.Zone = p.session.outage.Update(*f, p.c.zones.get(p.c.Hosts, min(time.Second, f.ProbeInterval/4), pool.NewZones))
+	return nil
 }

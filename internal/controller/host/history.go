@@ -60,7 +60,7 @@ func (p *pass) keepHistory(ctx context.Context) {
 	if len(p.entries) == 0 || ctx.Err() != nil {
 		return
 	}
-	err := runlog.Append(ctx, p.c.Client, p.c.Live, p.facts.Host, p.entries)
+	err := runlog.Append(p.writing(ctx), p.c.Client, p.c.Live, p.facts.Host, p.entries)
 	if p.mayWriteJournal() {
 		ctx, cancel := context.WithTimeout(ctx, journalTimeout)
 		defer cancel()

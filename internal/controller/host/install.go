@@ -130,11 +130,10 @@ func (p *pass) reportedID(ctx context.Context, prof *runtime.Profile, given prof
 	if id == "" {
 		return "", fmt.Errorf("profile %s: provider_id returned nothing", prof)
 	}
-	others, err := p.c.Hosts.Find(ctx, store.HostsByProviderID, id)
-	if len(others) > 0 {
+	if others := p.c.Hosts.Find(store.HostsByProviderID, id); len(others) > 0 {
 		return "", fmt.Errorf("profile %s: provider_id returned %s, which SSHHost %s has already; was this machine cloned from it?", prof, id, others[0].Name)
 	}
-	return id, err
+	return id, nil
 }
 
 // askProviderID finds the ID of a restored install again. A host that cannot tell it is installed anew.

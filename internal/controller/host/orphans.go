@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kpssh/karpenter-provider-ssh/internal/controller/store"
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
@@ -16,7 +15,7 @@ import (
 // Nothing can make their kubelets leave, so each Node is held, with a warning,
 // until the SSHHost is back or the kubelet has fallen silent.
 func (c *Controller) tendOrphans(ctx context.Context, host string) (again time.Duration, err error) {
-	for _, node := range store.FindNodes(ctx, c.Client, &err).Naming(host) {
+	for _, node := range c.Hosts.Nodes().Naming(host) {
 		if pool.IsRemoved(node) {
 			continue
 		}
@@ -32,5 +31,5 @@ func (c *Controller) tendOrphans(ctx context.Context, host string) (again time.D
 			return 0, err
 		}
 	}
-	return again, err
+	return again, nil
 }

@@ -24,9 +24,8 @@ type powerCensus struct {
 	announcing atomic.Bool
 }
 
-func (c *powerCensus) around(ctx context.Context, hosts *store.Hosts, host *v1alpha1.SSHHost, maxAge time.Duration) (plan.Peers, error) {
-	counts, err := c.get(ctx, hosts, maxAge, plan.NewCensus)
-	return counts.Around(host), err
+func (c *powerCensus) around(hosts *store.Hosts, host *v1alpha1.SSHHost, maxAge time.Duration) plan.Peers {
+	return c.get(hosts, maxAge, plan.NewCensus).Around(host)
 }
 
 // changed has the pool counted again and calls announce, after a pause that folds a burst of changes into one.
@@ -48,16 +47,14 @@ func peerMatters(host *v1alpha1.SSHHost) []any {
 
 // beginInTurn is begin for a sleep or wake that was chosen on the word of a census. It chooses
 // again with a new one, one host at a time, so that two hosts never count on each other.
-func (p *pass) beginInTurn(ctx context.Context, s plan.Step) (err error) {
+func (p *pass) beginInTurn(ctx context.Context, s plan.Step) error {
 	state := pool.PowerState(p.facts.Host)
 	if p.facts.Host.Status.ClaimRef != nil || state == v1alpha1.PowerPoweringOff || state == v1alpha1.PowerWaking {
 		return p.begin(ctx, s)
 	}
 	p.c.census.turn.Lock()
 	defer p.c.census.turn.Unlock()
-	if p.facts.Peers, err = p.c.census.around(ctx, p.c.Hosts, p.facts.Host, 0); err != nil {
-		return err
-	}
+	p.facts.Peers = p.c.census.around(p.c.Hosts, p.facts.Host, 0)
 	if plan.Next(p.facts).Do != s.Do {
 		return errHeldUp
 	}

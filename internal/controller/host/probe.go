@@ -138,7 +138,9 @@ func (p *pass) reach(ctx context.Context) error {
 func (p *pass) remember(found *plan.Probe) {
 	s := p.session
 	// A tenth of jitter keeps hosts that were probed together from staying together.
-	interval := p.c.ProbeInterval - rand.N(p.c.ProbeInterval/10+1)
+	// Probes start on the ticks of a coarse clock, since waking up costs as much as one of them.
+	tick := p.c.ProbeInterval / 150
+	interval := time.Until(time.Now().Add(p.c.ProbeInterval - rand.N(p.c.ProbeInterval/10+1)).Truncate(tick))
 	if found.Silent() {
 		interval = min(interval, time.Second<<min(s.misses, 16))
 		s.misses++

@@ -52,7 +52,7 @@ func (p *pass) keepRun(ctx context.Context) {
 	if p.run.Phase == "" {
 		return
 	}
-	if err := runlog.Save(ctx, p.c.Client, p.facts.Host, p.run); err != nil && ctx.Err() == nil {
+	if err := runlog.Save(p.writing(ctx), p.c.Client, p.facts.Host, p.run); err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "could not save a run for kpssh host logs")
 	}
 }

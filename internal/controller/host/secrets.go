@@ -43,10 +43,7 @@ func (k SecretKeeper) Register(_ context.Context, m manager.Manager) error {
 
 // Reconcile sets or lifts the finalizer of one Secret.
 func (k SecretKeeper) Reconcile(ctx context.Context, secret *corev1.Secret) (reconcile.Result, error) {
-	users, err := k.Hosts.Find(ctx, store.HostsByNeededSecret, secret.Name)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
+	users := k.Hosts.Find(store.HostsByNeededSecret, secret.Name)
 	change := controllerutil.AddFinalizer
 	if len(users) == 0 {
 		change = controllerutil.RemoveFinalizer

@@ -25,7 +25,7 @@ func (p *pass) begin(ctx context.Context, s plan.Step) error {
 // beginWith is begin with an intent that only the effect knows.
 func (p *pass) beginWith(ctx context.Context, s plan.Step, intend func(*v1alpha1.SSHHostStatus)) (err error) {
 	before := p.facts.Host.Status
-	p.facts.Host, err = p.c.Hosts.Swap(ctx, p.facts.Host, func(host *v1alpha1.SSHHost) {
+	p.facts.Host, err = p.c.Hosts.Swap(p.writing(ctx), p.facts.Host, func(host *v1alpha1.SSHHost) {
 		plan.Begin(p.facts, s, host)
 		intend(&host.Status)
 	})
@@ -71,7 +71,7 @@ func (p *pass) holdUp(ctx context.Context, state v1alpha1.HostState, reason, mes
 // record writes the outcome of a step, whatever has happened to the object meanwhile.
 func (p *pass) record(ctx context.Context, outcome func(plan.Facts, *v1alpha1.SSHHostStatus)) (err error) {
 	p.facts.Now = time.Now()
-	p.facts.Host, err = p.c.Hosts.Amend(ctx, p.facts.Host, func(host *v1alpha1.SSHHost) { outcome(p.facts, &host.Status) })
+	p.facts.Host, err = p.c.Hosts.Amend(p.writing(ctx), p.facts.Host, func(host *v1alpha1.SSHHost) { outcome(p.facts, &host.Status) })
 	return err
 }
 

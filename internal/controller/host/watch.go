@@ -32,8 +32,6 @@ import (
 // that a large pool has at one time.
 const workers = 2048
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
 // Register has the manager run the controller.
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 	return builder.ControllerManagedBy(m).
@@ -46,11 +44,12 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(c.hostsOfSecret), builder.WithPredicates(changed(secretMatters))).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			wake := func(name string) { q.Add(c.request(name)) }
-			c.installs, c.joins = newSlots(c.MaxInstalls, wake), newSlots(c.MaxJoins, wake)
+			c.arrivals, c.installs, c.joins = newSlots(maxArrivals, wake), newSlots(c.MaxInstalls, wake), newSlots(c.MaxJoins, wake)
 			return nil
 		})).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
+			NewQueue:                newWarmQueue,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, c.ProbeInterval),
 		}).
 		Complete(c)
@@ -64,7 +63,7 @@ func (c *Controller) request(name string) reconcile.Request {
 }
 
 // hostChanged cuts short a step that the change has outdated, and tells the hosts whose power depends on this one.
-func (c *Controller) hostChanged(ctx context.Context, e event.UpdateEvent, q queue) {
+func (c *Controller) hostChanged(_ context.Context, e event.UpdateEvent, q queue) {
 	host := e.ObjectNew.(*v1alpha1.SSHHost)
 	if ref := host.Status.ClaimRef; ref != nil && host.Status.State == v1alpha1.HostLeaving {
 		c.sessions.interrupt(host.Name, ref.UID)
@@ -73,24 +72,23 @@ func (c *Controller) hostChanged(ctx context.Context, e event.UpdateEvent, q que
 	}
 	if changed(peerMatters).Update(e) {
 		c.census.changed(func() {
-			for _, request := range c.find(context.WithoutCancel(ctx), store.HostsByMaySleep, "true") {
+			for _, request := range c.find(store.HostsByMaySleep, "true") {
 				q.Add(request)
 			}
 		})
 	}
 }
 
-func (c *Controller) everyHost(ctx context.Context, _ client.Object) []reconcile.Request {
-	hosts, err := c.Hosts.All(ctx)
-	return c.requests(ctx, hosts, err)
+func (c *Controller) everyHost(_ context.Context, _ client.Object) []reconcile.Request {
+	return c.requests(c.Hosts.All())
 }
 
-func (c *Controller) hostsOfNode(ctx context.Context, object client.Object) []reconcile.Request {
+func (c *Controller) hostsOfNode(_ context.Context, object client.Object) []reconcile.Request {
 	node := object.(*corev1.Node)
 	requests := slices.Concat(
-		c.find(ctx, store.HostsByNodeName, node.Name),
-		c.find(ctx, store.HostsByProviderID, node.Spec.ProviderID),
-		c.find(ctx, store.HostsByMachineID, node.Status.NodeInfo.MachineID),
+		c.find(store.HostsByNodeName, node.Name),
+		c.find(store.HostsByProviderID, node.Spec.ProviderID),
+		c.find(store.HostsByMachineID, node.Status.NodeInfo.MachineID),
 	)
 	if name := pool.HostNamedBy(node); name != "" {
 		requests = append(requests, c.request(name))
@@ -98,8 +96,8 @@ func (c *Controller) hostsOfNode(ctx context.Context, object client.Object) []re
 	return requests
 }
 
-func (c *Controller) hostsOfClaim(ctx context.Context, claim client.Object) []reconcile.Request {
-	requests := c.find(ctx, store.HostsByClaim, string(claim.GetUID()))
+func (c *Controller) hostsOfClaim(_ context.Context, claim client.Object) []reconcile.Request {
+	requests := c.find(store.HostsByClaim, string(claim.GetUID()))
 	if name := claim.GetAnnotations()[v1alpha1.AnnotationHost]; name != "" {
 		requests = append(requests, c.request(name))
 	}
@@ -107,28 +105,25 @@ func (c *Controller) hostsOfClaim(ctx context.Context, claim client.Object) []re
 }
 
 func (c *Controller) hostsOfSecret(ctx context.Context, secret client.Object) []reconcile.Request {
-	requests := c.find(ctx, store.HostsBySecret, secret.GetName())
+	requests := c.find(store.HostsBySecret, secret.GetName())
 	classes, err := store.ListClasses(ctx, c.Client)
 	if err != nil {
-		return append(requests, c.requests(ctx, nil, err)...)
+		log.FromContext(ctx).Error(err, "cannot queue hosts; they are reconciled at their next probe")
+		return requests
 	}
 	for _, class := range classes.All() {
 		if active := class.Status.Active; active != nil && active.JoinSecretRef != nil && active.JoinSecretRef.Name == secret.GetName() {
-			requests = append(requests, c.find(ctx, store.HostsByClass, class.Name)...)
+			requests = append(requests, c.find(store.HostsByClass, class.Name)...)
 		}
 	}
 	return requests
 }
 
-func (c *Controller) find(ctx context.Context, index store.HostIndex, key string) []reconcile.Request {
-	hosts, err := c.Hosts.Find(ctx, index, key)
-	return c.requests(ctx, hosts, err)
+func (c *Controller) find(index store.HostIndex, key string) []reconcile.Request {
+	return c.requests(c.Hosts.Find(index, key))
 }
 
-func (c *Controller) requests(ctx context.Context, hosts []*v1alpha1.SSHHost, err error) []reconcile.Request {
-	if err != nil && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "cannot queue hosts; they are reconciled at their next probe")
-	}
+func (c *Controller) requests(hosts []*v1alpha1.SSHHost) []reconcile.Request {
 	requests := make([]reconcile.Request, len(hosts))
 	for i, host := range hosts {
 		requests[i] = c.request(host.Name)

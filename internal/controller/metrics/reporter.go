@@ -116,9 +116,9 @@ func (r *Reporter) Start(ctx context.Context) error {
 func (r *Reporter) reading(ctx context.Context, now time.Time) ([]prometheus.Metric, error) {
 	var nodes corev1.NodeList
 	var secrets corev1.SecretList
-	hosts, hostsErr := r.Hosts.All(ctx)
+	hosts := r.Hosts.All()
 	classes, classesErr := store.ListClasses(ctx, r.Cache)
-	if err := errors.Join(hostsErr, classesErr,
+	if err := errors.Join(classesErr,
 		r.Cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy),
 		r.Cache.List(ctx, &secrets, client.InNamespace(r.Hosts.Namespace()), client.UnsafeDisableDeepCopy),
 	); err != nil {

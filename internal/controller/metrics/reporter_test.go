@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -64,7 +65,15 @@ func (cache) List(_ context.Context, list client.ObjectList, _ ...client.ListOpt
 }
 
 func TestTwoHoursOfAPool(t *testing.T) {
-	r := &Reporter{Cache: cache{}, Hosts: store.NewHosts(cache{}, nil, "pool")}
+	var hosts v1alpha1.SSHHostList
+	cached, err := store.NewHostIndexer(), cache{}.List(t.Context(), &hosts)
+	for _, host := range hosts.Items {
+		err = errors.Join(err, cached.Add(&host))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &Reporter{Cache: cache{}, Hosts: store.NewHosts(store.Cache{Hosts: cached}, nil, nil, "pool")}
 	var c collector
 	for hour := range 3 {
 		series, err := r.reading(t.Context(), time.Unix(3600*int64(hour), 0))

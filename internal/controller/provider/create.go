@@ -71,13 +71,10 @@ func (p *Provider) readyClass(ctx context.Context, name string) (*v1alpha1.SSHNo
 }
 
 func (p *Provider) claimHost(ctx context.Context, class *v1alpha1.SSHNodeClass, claim *karpv1.NodeClaim) (*v1alpha1.SSHHost, error) {
-	switch held, err := p.hosts.Find(ctx, store.HostsByClaim, string(claim.UID)); {
-	case err != nil:
-		return nil, err
-	case len(held) > 0:
+	if held := p.hosts.Find(store.HostsByClaim, string(claim.UID)); len(held) > 0 {
 		return held[0], nil
 	}
-	if err := p.checkRestoring(ctx, claim); err != nil {
+	if err := p.checkRestoring(claim); err != nil {
 		return nil, err
 	}
 	var host *v1alpha1.SSHHost
@@ -100,16 +97,16 @@ func (p *Provider) claimHost(ctx context.Context, class *v1alpha1.SSHNodeClass, 
 
 // checkRestoring has Karpenter try again with a claim that names a host whose
 // Node is still there. The host controller is about to give that host its claim back.
-func (p *Provider) checkRestoring(ctx context.Context, claim *karpv1.NodeClaim) error {
-	host, err := p.hosts.Get(ctx, claim.Annotations[v1alpha1.AnnotationHost])
+func (p *Provider) checkRestoring(claim *karpv1.NodeClaim) error {
+	host, err := p.hosts.Get(claim.Annotations[v1alpha1.AnnotationHost])
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	ref := host.Status.ClaimRef
-	if node := store.FindNodes(ctx, p.cache, &err).Own(host); node != nil && (ref == nil || ref.Name == claim.Name) {
+	if node := p.hosts.Nodes().Own(host); node != nil && (ref == nil || ref.Name == claim.Name) {
 		return fmt.Errorf("waiting for SSHHost %s to restore its reference to the NodeClaim of Node %s", host.Name, node.Name)
 	}
-	return err
+	return nil
 }
 
 func bind(host *v1alpha1.SSHHost, class *v1alpha1.SSHNodeClass, claim *karpv1.NodeClaim, as candidate) {
@@ -130,8 +127,8 @@ func (p *Provider) awaitProviderID(ctx context.Context, host *v1alpha1.SSHHost) 
 	name, claim := host.Name, host.Status.ClaimRef
 	ctx, cancel := context.WithDeadline(ctx, claim.ClaimedAt.Add(pool.AdoptTimeout))
 	defer cancel()
-	err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (_ bool, err error) {
-		if host, err = p.hosts.Get(ctx, name); err != nil {
+	err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (_ bool, err error) {
+		if host, err = p.hosts.Get(name); err != nil {
 			return false, err
 		}
 		if ref := host.Status.ClaimRef; ref == nil || ref.UID != claim.UID || host.Status.State == v1alpha1.HostLeaving {

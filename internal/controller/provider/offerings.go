@@ -33,10 +33,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, nodePool *karpv1.NodePo
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	hosts, err := p.hosts.Find(ctx, store.HostsByClass, class.Name)
-	if err != nil {
-		return nil, err
-	}
+	hosts := p.hosts.Find(store.HostsByClass, class.Name)
 	claims, err := store.ListClaims(ctx, p.cache, client.MatchingFields{"spec.nodeClassRef.name": class.Name})
 	if err != nil {
 		return nil, err

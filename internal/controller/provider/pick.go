@@ -48,10 +48,7 @@ func (p *Provider) wishOf(class *v1alpha1.SSHNodeClass, claim *karpv1.NodeClaim)
 func (p *Provider) pick(ctx context.Context, class *v1alpha1.SSHNodeClass, claim *karpv1.NodeClaim) (candidate, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	hosts, err := p.hosts.Find(ctx, store.HostsByClass, class.Name)
-	if err != nil {
-		return candidate{}, err
-	}
+	hosts := p.hosts.Find(store.HostsByClass, class.Name)
 	w := p.wishOf(class, claim)
 	for taken := p.picked.Clone(); ; {
 		c, found := p.best(w, hosts, taken)
@@ -151,7 +148,7 @@ func failedAt(host *v1alpha1.SSHHost) time.Time {
 // isSpokenFor catches a Node or another claim that the host controller has yet to act on.
 func (p *Provider) isSpokenFor(ctx context.Context, host *v1alpha1.SSHHost, claim *karpv1.NodeClaim) (bool, error) {
 	claims, err := store.ClaimsNaming(ctx, p.cache, host.Name)
-	nodes := store.FindNodes(ctx, p.cache, &err)
+	nodes := p.hosts.Nodes()
 	taken := nodes.Own(host) != nil || nodes.Named(pool.NodeName(host)) != nil ||
 		slices.ContainsFunc(claims, func(other *karpv1.NodeClaim) bool { return other.UID != claim.UID })
 	return taken, err

@@ -62,7 +62,7 @@ func (*Provider) RepairPolicies() []cloudprovider.RepairPolicy {
 // Delete asks the claim's host to leave, and reports NotFound once it has. It
 // finds the host by the claim's UID, so a late call never reaches the next claim.
 func (p *Provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
-	host, err := p.serving(ctx, store.HostsByClaim, string(claim.UID))
+	host, err := p.serving(store.HostsByClaim, string(claim.UID))
 	if err != nil {
 		return err
 	}
@@ -75,8 +75,8 @@ func (p *Provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 }
 
 // Get returns the claim of the host with a providerID, until its leave has ended.
-func (p *Provider) Get(ctx context.Context, providerID string) (*karpv1.NodeClaim, error) {
-	host, err := p.serving(ctx, store.HostsByProviderID, providerID)
+func (p *Provider) Get(_ context.Context, providerID string) (*karpv1.NodeClaim, error) {
+	host, err := p.serving(store.HostsByProviderID, providerID)
 	if err != nil {
 		return nil, err
 	}
@@ -84,11 +84,8 @@ func (p *Provider) Get(ctx context.Context, providerID string) (*karpv1.NodeClai
 }
 
 // List returns every claim whose leave has not ended.
-func (p *Provider) List(ctx context.Context) ([]*karpv1.NodeClaim, error) {
-	hosts, err := p.hosts.All(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (p *Provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
+	hosts := p.hosts.All()
 	var claims []*karpv1.NodeClaim
 	for _, host := range hosts {
 		if pool.Serving(host) && host.Status.ProviderID != "" {
@@ -116,11 +113,8 @@ func (p *Provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (clou
 }
 
 // serving returns the host under key that still serves a claim, or Karpenter's NotFound.
-func (p *Provider) serving(ctx context.Context, index store.HostIndex, key string) (*v1alpha1.SSHHost, error) {
-	hosts, err := p.hosts.Find(ctx, index, key)
-	if err != nil {
-		return nil, err
-	}
+func (p *Provider) serving(index store.HostIndex, key string) (*v1alpha1.SSHHost, error) {
+	hosts := p.hosts.Find(index, key)
 	for _, host := range hosts {
 		if pool.Serving(host) {
 			return host, nil

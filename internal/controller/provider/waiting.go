@@ -69,10 +69,7 @@ func (w WaitingPods) obstacles(ctx context.Context, hostnames sets.Set[string]) 
 		return nil, err
 	}
 	for _, hostname := range sets.List(hostnames) {
-		hosts, err := w.Hosts.Find(ctx, store.HostsByHostname, hostname)
-		if err != nil {
-			return nil, err
-		}
+		hosts := w.Hosts.Find(store.HostsByHostname, hostname)
 		if len(hosts) == 0 {
 			var nodes corev1.NodeList
 			if err := w.Cache.List(ctx, &nodes, client.MatchingLabels{corev1.LabelHostname: hostname}, client.UnsafeDisableDeepCopy); err != nil || len(nodes.Items) > 0 {

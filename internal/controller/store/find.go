@@ -6,27 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-
-	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 )
-
-// FindNodes returns the finder for the cache's Nodes, which must not be changed.
-// The first error of its look-ups is kept in failed, and voids their answers.
-func FindNodes(ctx context.Context, cache client.Reader, failed *error) pool.NodeFinder {
-	return func(key string) (found []*corev1.Node) {
-		var nodes corev1.NodeList
-		if err := cache.List(ctx, &nodes, nodesByKey.Is(key)); err != nil && *failed == nil {
-			*failed = fmt.Errorf("listing Nodes: %w", err)
-		}
-		for i := range nodes.Items {
-			found = append(found, &nodes.Items[i])
-		}
-		return found
-	}
-}
 
 // ClaimsNaming returns the cache's own NodeClaims that were launched on a host.
 func ClaimsNaming(ctx context.Context, cache client.Reader, host string) ([]*karpv1.NodeClaim, error) {

@@ -3,15 +3,17 @@ package store
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
@@ -24,75 +26,80 @@ type Hosts struct {
 	client    client.Client
 	live      client.Reader
 	namespace string
+	nodes     toolscache.Indexer
 
-	mu      sync.Mutex
-	written map[string]*v1alpha1.SSHHost
+	// mu keeps a reader from missing a write in both places, as it moves from one to the other.
+	mu              sync.Mutex
+	cached, written toolscache.Indexer
 }
 
-// NewHosts returns the hosts of the pool namespace. The client reads from the cache.
-func NewHosts(cached client.Client, live client.Reader, namespace string) *Hosts {
-	return &Hosts{client: cached, live: live, namespace: namespace, written: map[string]*v1alpha1.SSHHost{}}
+// NewHosts returns the hosts of the pool namespace. It must not be read before the cache is filled.
+func NewHosts(cache Cache, writer client.Client, live client.Reader, namespace string) *Hosts {
+	return &Hosts{client: writer, live: live, namespace: namespace, nodes: cache.Nodes, cached: cache.Hosts, written: NewHostIndexer()}
 }
 
 // Namespace returns the pool namespace.
 func (hs *Hosts) Namespace() string { return hs.namespace }
 
-// Get returns one host, or a NotFound error.
-func (hs *Hosts) Get(ctx context.Context, name string) (*v1alpha1.SSHHost, error) {
-	hs.mu.Lock()
-	defer hs.mu.Unlock()
-	return hs.get(ctx, name)
+// Nodes returns the finder for the cache's own Nodes, which must not be changed.
+func (hs *Hosts) Nodes() pool.NodeFinder {
+	return func(key string) []*corev1.Node { return nodesByKey.in(hs.nodes, key) }
 }
 
-// get also drops a write that the cache has caught up with. Reading the cache
-// under the lock keeps a reader from missing the write in both places.
-func (hs *Hosts) get(ctx context.Context, name string) (*v1alpha1.SSHHost, error) {
-	host := &v1alpha1.SSHHost{}
-	err := hs.client.Get(ctx, client.ObjectKey{Namespace: hs.namespace, Name: name}, host, client.UnsafeDisableDeepCopy)
-	if written := hs.written[name]; err == nil && written != nil && newer(written, host) {
-		return written, nil
+// Get returns one host, or a NotFound error.
+func (hs *Hosts) Get(name string) (*v1alpha1.SSHHost, error) {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	if host := hs.current(name); host != nil {
+		return host, nil
 	}
-	delete(hs.written, name)
-	return host, err
+	return nil, apierrors.NewNotFound(v1alpha1.GroupVersion.WithResource("sshhosts").GroupResource(), name)
+}
+
+// current returns a host or nil, and drops a write that the cache has caught up with.
+func (hs *Hosts) current(name string) *v1alpha1.SSHHost {
+	host, write := hs.in(hs.cached, name), hs.in(hs.written, name)
+	if write == nil {
+		return host
+	} else if host != nil && newer(write, host) {
+		return write
+	}
+	_ = hs.written.Delete(write) // It fails only for what has no name.
+	return host
+}
+
+func (hs *Hosts) in(store toolscache.Indexer, name string) *v1alpha1.SSHHost {
+	item, _, _ := store.GetByKey(hs.namespace + "/" + name) // It never fails.
+	host, _ := item.(*v1alpha1.SSHHost)
+	return host
 }
 
 // All returns every host.
-func (hs *Hosts) All(ctx context.Context) ([]*v1alpha1.SSHHost, error) {
-	return hs.list(ctx, client.UnsafeDisableDeepCopy, func(*v1alpha1.SSHHost) bool { return true })
+func (hs *Hosts) All() []*v1alpha1.SSHHost {
+	return hs.list(func(store toolscache.Indexer) []*v1alpha1.SSHHost { return typed[*v1alpha1.SSHHost](store.List()) })
 }
 
 // Find returns the hosts that have key in an index.
-func (hs *Hosts) Find(ctx context.Context, index HostIndex, key string) ([]*v1alpha1.SSHHost, error) {
-	return hs.list(ctx, index.Is(key), func(host *v1alpha1.SSHHost) bool { return slices.Contains(index.keys(host), key) })
+func (hs *Hosts) Find(index HostIndex, key string) []*v1alpha1.SSHHost {
+	return hs.list(func(store toolscache.Indexer) []*v1alpha1.SSHHost { return index.in(store, key) })
 }
 
-func (hs *Hosts) list(ctx context.Context, selection client.ListOption, selected func(*v1alpha1.SSHHost) bool) ([]*v1alpha1.SSHHost, error) {
-	// The writes are taken first: one that is dropped meanwhile is then in the cache.
+func (hs *Hosts) list(selected func(toolscache.Indexer) []*v1alpha1.SSHHost) (hosts []*v1alpha1.SSHHost) {
 	hs.mu.Lock()
-	written := maps.Clone(hs.written)
-	hs.mu.Unlock()
-
-	var list v1alpha1.SSHHostList
-	if err := hs.client.List(ctx, &list, selection); err != nil {
-		return nil, fmt.Errorf("listing SSHHosts: %w", err)
+	defer hs.mu.Unlock()
+	// The writes come first: one that is dropped now is in the cache when that is read.
+	written := map[string]bool{}
+	for _, write := range selected(hs.written) {
+		if hs.current(write.Name) == write {
+			hosts, written[write.Name] = append(hosts, write), true
+		}
 	}
-	hosts := make([]*v1alpha1.SSHHost, 0, len(list.Items))
-	for i := range list.Items {
-		if host := &list.Items[i]; written[host.Name] == nil || !newer(written[host.Name], host) {
-			delete(written, host.Name)
+	for _, host := range selected(hs.cached) {
+		if write := hs.in(hs.written, host.Name); !written[host.Name] && (write == nil || !newer(write, host)) {
 			hosts = append(hosts, host)
 		}
 	}
-	for name, write := range written {
-		if !selected(write) {
-			continue
-		}
-		// The cache may have gone beyond the write, to a host that is deleted or no longer selected.
-		if host, err := hs.Get(ctx, name); err == nil && selected(host) {
-			hosts = append(hosts, host)
-		}
-	}
-	return hosts, nil
+	return hosts
 }
 
 // Swap changes a host's status, provided that nothing has changed the host
@@ -126,8 +133,8 @@ func (hs *Hosts) Patch(ctx context.Context, host *v1alpha1.SSHHost, change func(
 func (hs *Hosts) remember(write *v1alpha1.SSHHost) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
-	if old := hs.written[write.Name]; old == nil || newer(write, old) {
-		hs.written[write.Name] = write
+	if old := hs.in(hs.written, write.Name); old == nil || newer(write, old) {
+		_ = hs.written.Update(write) // It fails only for what has no name.
 	}
 }
 

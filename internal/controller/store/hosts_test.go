@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -19,10 +20,13 @@ func hostOfClass(class, resourceVersion string) *v1alpha1.SSHHost {
 	}
 }
 
-// frozen returns a cache that keeps these hosts, whatever is written. Each write gets resource version 2.
-func frozen(hosts ...client.Object) client.Client {
-	return fake.NewClientBuilder().WithObjects(hosts...).
-		WithIndex(&v1alpha1.SSHHost{}, HostsByClass.field, func(o client.Object) []string { return HostsByClass.keys(o.(*v1alpha1.SSHHost)) }).
+// frozen returns Hosts whose cache keeps these, whatever is written. Each write gets resource version 2.
+func frozen(hosts ...*v1alpha1.SSHHost) *Hosts {
+	cached := NewHostIndexer()
+	for _, host := range hosts {
+		utilruntime.Must(cached.Add(host))
+	}
+	writer := fake.NewClientBuilder().
 		WithInterceptorFuncs(interceptor.Funcs{
 			Patch: func(_ context.Context, _ client.WithWatch, o client.Object, _ client.Patch, _ ...client.PatchOption) error {
 				o.SetResourceVersion("2")
@@ -33,11 +37,12 @@ func frozen(hosts ...client.Object) client.Client {
 				return nil
 			},
 		}).Build()
+	return NewHosts(Cache{Hosts: cached}, writer, writer, "pool")
 }
 
 func TestAHostIsFoundAsTheNewerOfItsWriteAndTheCache(t *testing.T) {
 	for name, c := range map[string]struct {
-		cache client.Client
+		hosts *Hosts
 		want  string
 	}{
 		"behind":    {frozen(hostOfClass("old", "1")), "written"},
@@ -46,14 +51,12 @@ func TestAHostIsFoundAsTheNewerOfItsWriteAndTheCache(t *testing.T) {
 		"deleted":   {frozen(), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			hosts := NewHosts(c.cache, c.cache, "pool")
-			if _, err := hosts.Swap(t.Context(), hostOfClass("old", "1"), func(h *v1alpha1.SSHHost) { h.Status.NodeClass = "written" }); err != nil {
+			if _, err := c.hosts.Swap(t.Context(), hostOfClass("old", "1"), func(h *v1alpha1.SSHHost) { h.Status.NodeClass = "written" }); err != nil {
 				t.Fatal(err)
 			}
 			for _, class := range []string{"old", "written", "later"} {
-				found, err := hosts.Find(t.Context(), HostsByClass, class)
-				if err != nil || len(found) > 1 || (len(found) == 1) != (class == c.want) {
-					t.Errorf("class %s has %d hosts (%v), want the host in %q only", class, len(found), err, c.want)
+				if found := c.hosts.Find(HostsByClass, class); len(found) > 1 || (len(found) == 1) != (class == c.want) {
+					t.Errorf("class %s has %d hosts, want the host in %q only", class, len(found), c.want)
 				}
 			}
 		})
@@ -61,15 +64,14 @@ func TestAHostIsFoundAsTheNewerOfItsWriteAndTheCache(t *testing.T) {
 }
 
 func TestAPatchIsSeenBeforeTheCacheHasIt(t *testing.T) {
-	cache := frozen(hostOfClass("", "1"))
-	hosts := NewHosts(cache, cache, "pool")
+	hosts := frozen(hostOfClass("", "1"))
 	if _, err := hosts.Patch(t.Context(), hostOfClass("", "1"), func(h *v1alpha1.SSHHost) bool {
 		h.Finalizers = []string{"held"}
 		return true
 	}); err != nil {
 		t.Fatal(err)
 	}
-	if host, err := hosts.Get(t.Context(), "host"); err != nil || len(host.Finalizers) != 1 {
+	if host, err := hosts.Get("host"); err != nil || len(host.Finalizers) != 1 {
 		t.Errorf("got %+v and %v, want the finalizer", host, err)
 	}
 }

@@ -59,7 +59,6 @@ var (
 	HostsByBoot       = indexOne("boot", func(h *v1alpha1.SSHHost) string { return pool.Boot(&h.Status) })
 	HostsByNodeName   = indexOne("nodeName", pool.NodeName)
 	HostsByHostname   = indexOne("hostname", pool.Hostname)
-	HostsWithGPUs     = indexOne("gpus", func(h *v1alpha1.SSHHost) string { return strconv.FormatBool(pool.GPUs(h) > 0) })
 	HostsBySecret     = NewIndex("secret", func(h *v1alpha1.SSHHost) []string {
 		if power := h.Spec.Power; power != nil && power.SecretRef != nil {
 			return append(pool.SecretNames(h), power.SecretRef.Name)
@@ -83,6 +82,14 @@ var (
 	})
 )
 
+var hostIndexes = []HostIndex{
+	HostsByClass, HostsByProviderID, HostsByMachineID, HostsByBoot, HostsByNodeName, HostsByHostname,
+	HostsBySecret, HostsByNeededSecret, HostsByClaim, HostsByMaySleep,
+}
+
+// HostsWithGPUs is an index for clients, and not for [Hosts.Find].
+var HostsWithGPUs = indexOne("gpus", func(h *v1alpha1.SSHHost) string { return strconv.FormatBool(pool.GPUs(h) > 0) })
+
 // Indexes of other kinds. Karpenter's controllers use those named after fields.
 var (
 	nodesByProviderID  = indexOne("spec.providerID", func(n *corev1.Node) string { return n.Spec.ProviderID })
@@ -103,10 +110,8 @@ func MayNameHosts(pod *corev1.Pod) bool {
 // AddIndexes adds this package's indexes to the cache, and those that Karpenter's controllers expect.
 func AddIndexes(ctx context.Context, cache client.FieldIndexer) error {
 	return errors.Join(
-		addIndexes(ctx, cache, &v1alpha1.SSHHost{},
-			HostsByClass, HostsByProviderID, HostsByMachineID, HostsByBoot, HostsByNodeName, HostsByHostname, HostsWithGPUs,
-			HostsBySecret, HostsByNeededSecret, HostsByClaim, HostsByMaySleep),
-		addIndexes(ctx, cache, &corev1.Node{}, nodesByProviderID, nodesByKey),
+		addIndexes(ctx, cache, &v1alpha1.SSHHost{}, HostsWithGPUs),
+		addIndexes(ctx, cache, &corev1.Node{}, nodesByProviderID),
 		addIndexes(ctx, cache, &corev1.Pod{}, PodsByNode, PodsNamingHosts),
 		addIndexes(ctx, cache, &storagev1.VolumeAttachment{},
 			indexOne("spec.nodeName", func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName })),

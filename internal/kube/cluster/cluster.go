@@ -46,6 +46,8 @@ type Cluster struct {
 	mu        sync.Mutex
 	published profile.Cluster
 	expires   time.Time
+	// bundles holds a bundle for each text that has been read, which every probe would otherwise parse.
+	bundles sync.Map
 }
 
 // New identifies the cluster behind api.
@@ -74,19 +76,32 @@ func (c *Cluster) Describe(ctx context.Context, spec v1alpha1.Cluster) (profile.
 	if described.Endpoint == "" || described.CA == "" {
 		return profile.Cluster{}, ErrUnknown
 	}
-	certificates, err := cert.ParseCertsPEM(text.Decode([]byte(described.CA)))
+	ca, err := c.readBundle(described.CA)
 	if err != nil {
-		return profile.Cluster{}, fmt.Errorf("%w: %w", ErrInvalidCA, err)
+		return profile.Cluster{}, err
+	}
+	described.CA, described.CAHash, described.Endpoint = ca.pem, ca.hash, strings.TrimSuffix(described.Endpoint, "/")
+	return described, nil
+}
+
+type bundle struct{ pem, hash string }
+
+func (c *Cluster) readBundle(given string) (bundle, error) {
+	if known, ok := c.bundles.Load(given); ok {
+		return known.(bundle), nil
+	}
+	certificates, err := cert.ParseCertsPEM(text.Decode([]byte(given)))
+	if err != nil {
+		return bundle{}, fmt.Errorf("%w: %w", ErrInvalidCA, err)
 	}
 	// Encoding afresh drops stray text, line ends, and any key pasted along.
-	bundle, err := cert.EncodeCertificates(certificates...)
+	pem, err := cert.EncodeCertificates(certificates...)
 	if err != nil {
-		return profile.Cluster{}, fmt.Errorf("encoding the CA bundle: %w", err)
+		return bundle{}, fmt.Errorf("encoding the CA bundle: %w", err)
 	}
-	described.CA = string(bundle)
-	described.CAHash = fmt.Sprintf("sha256:%x", sha256.Sum256(certificates[0].RawSubjectPublicKeyInfo))
-	described.Endpoint = strings.TrimSuffix(described.Endpoint, "/")
-	return described, nil
+	read := bundle{string(pem), fmt.Sprintf("sha256:%x", sha256.Sum256(certificates[0].RawSubjectPublicKeyInfo))}
+	c.bundles.Store(given, read)
+	return read, nil
 }
 
 func (c *Cluster) discover(ctx context.Context) (profile.Cluster, error) {

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
@@ -100,6 +101,12 @@ func Next(f Facts) Step {
 		return whileAsleep(f)
 	}
 	return withPower(f, whileOn(f))
+}
+
+// IsChore reports whether a step only brings a host nearer to being offered, so that no pod and no bill waits for it.
+func (f Facts) IsChore(s Step) bool {
+	unready := slices.Contains([]v1alpha1.HostState{"", v1alpha1.HostPending, v1alpha1.HostInstalling}, f.Host.Status.State)
+	return unready && !f.claimed() && f.Node == nil && (s.Do == ProbeHost || s.Do == Install || s.Do == Wait)
 }
 
 func stepf(do Action, state v1alpha1.HostState, reason, format string, args ...any) Step {
