@@ -1,11 +1,12 @@
 //go:build conformance
 
 // Package conformance runs Karpenter's regression suite, as its module has it,
-// against labs. "make conformance" is the way in.
+// against labs and simulated pools. "make conformance" is the way in.
 package conformance
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,33 +17,46 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/kpssh/karpenter-provider-ssh/internal/dev/labpool"
 	"github.com/kpssh/karpenter-provider-ssh/internal/dev/labtest"
+	"github.com/kpssh/karpenter-provider-ssh/internal/dev/simpool"
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/internal/runner/lab"
 	"github.com/kpssh/karpenter-provider-ssh/internal/runner/lab/image"
 	"github.com/kpssh/karpenter-provider-ssh/internal/runner/lab/tools"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
-// specFiles are the parts of the suite that are run.
-const specFiles = `/(termination|nodeclaim|expiration|drift)_test\.go`
+// needsSpot matches the two specs that are skipped. They ask for spot capacity.
+const needsSpot = "NodePool Drift NodeRequirements|runaway scale-up when consolidation is enabled"
 
-// needsSpot is the one spec that is skipped: it drifts a NodePool to spot capacity.
-const needsSpot = "NodePool Drift NodeRequirements"
-
-// A shard is a share of the specs, with a lab to itself. The specs mostly wait
-// on Karpenter's timeouts, and one after another they take over an hour.
+// A shard is a share of the specs, with a pool to itself. The specs mostly wait
+// on Karpenter's timeouts, and one after another they take hours.
 type shard struct {
 	name, focus  string
 	specs, hosts int
+	// cpus is the size of simulated hosts, or 0 for a lab's real ones.
+	cpus int64
 }
 
 var shards = []shard{
-	{"termination", `Regression Termination `, 7, 2},
-	{"nodeclaim and expiration", `Regression (NodeClaim|Expiration) `, 11, 2},
-	{"drift budgets", `Regression Drift Budgets `, 5, 10},
-	{"drift causes", `Regression Drift (NodePool Drift|should update|Failure .*(never registers|PodDisruptionBudgets))`, 7, 4},
-	{"drift with no initialization", `Regression Drift Failure .*never initialized`, 1, 4},
+	{"termination", `Regression Termination `, 7, 2, 0},
+	{"nodeclaim and expiration", `Regression (NodeClaim|Expiration) `, 11, 2, 0},
+	{"drift budgets", `Regression Drift Budgets `, 5, 10, 0},
+	{"drift causes", `Regression Drift (NodePool Drift|should update|Failure .*(never registers|PodDisruptionBudgets))`, 7, 4, 0},
+	{"drift with no initialization", `Regression Drift Failure .*never initialized`, 1, 4, 0},
+
+	{"integration", `Regression Integration (DaemonSet|CRD Hash|Validation NodePool|DoNotDisrupt)`, 22, 4, 8},
+	{"repair and chaos", `Regression (Integration Validation Repair Policy|Chaos)`, 6, 40, 4},
+	{"scale", `Regression (Performance|Integration Utilization)`, 5, 110, 4},
+	{"static provisioning", `Regression StaticCapacity (Provisioning|Deprovisioning|Dynamic)`, 7, 20, 4},
+	{"static drift", `Regression StaticCapacity (Drift|Edge Cases)`, 5, 30, 4},
+	{"buffers", `Regression CapacityBuffer (PodTemplateRef|ScalableRef|Consumer|Disruption|Lifecycle)`, 12, 12, 2},
+	{"more buffers", `Regression CapacityBuffer (NodePool Limits|Multiple|Edge Cases|Anti-Affinity)`, 9, 12, 2},
 }
 
 // standInImages gives the lab's two images the names that the specs ask for.
@@ -66,15 +80,52 @@ func TestRegressionSuite(t *testing.T) {
 	for _, s := range shards {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			p := startPool(t, s.hosts)
-			suite.run(t, s.specs, []string{"KUBECONFIG=" + labtest.Kubeconfig(t, p.Lab)}, "--ginkgo.focus="+s.focus, "--ginkgo.v")
-			if t.Failed() {
-				log, _ := p.ControllerLog(t.Context()) // The failure is reported already.
-				t.Log("the controller's log:\n" + log)
+			if s.cpus == 0 {
+				s.runInLab(t, suite)
+			} else {
+				s.runSimulated(t, suite)
 			}
-			check(t, p.Await(t.Context(), allOut(p)...))
 		})
 	}
+}
+
+func (s shard) runInLab(t *testing.T, suite suite) {
+	p := startPool(t, s.hosts)
+	suite.run(t, s.specs, []string{"KUBECONFIG=" + labtest.Kubeconfig(t, p.Lab)}, classFlag(t, "lab.yaml"), "--ginkgo.focus="+s.focus, "--ginkgo.v")
+	if t.Failed() {
+		log, _ := p.ControllerLog(t.Context()) // The failure is reported already.
+		t.Log("the controller's log:\n" + log)
+	}
+	check(t, p.Await(t.Context(), allOut(p)...))
+}
+
+// runSimulated is for the specs that need more hosts than a lab has room for, or ones of a given size or architecture.
+func (s shard) runSimulated(t *testing.T, suite suite) {
+	p := simpool.Start(t, v1alpha1.ProfileReference{Builtin: "kubeadm"})
+	p.StartController("--feature-gates=NodeRepair=true,StaticCapacity=true,CapacityBuffer=true")
+	size := func(h *simpool.Host) { h.CPUs = s.cpus }
+	hosts := slices.Concat(p.AddHosts(s.hosts-1, "a", size), p.AddHosts(1, "a", size, func(h *simpool.Host) { h.Machine = "aarch64" }))
+	p.AwaitState(v1alpha1.HostAvailable, hosts...)
+	check(t, p.Admin.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(pool.Namespace))) // The chart's pods would be pending.
+	p.Run("kube-scheduler")
+	p.Run("kube-controller-manager")
+	p.RunPods()
+	class := &v1alpha1.SSHNodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
+	check(t, p.Admin.Delete(t.Context(), class))
+	p.Await(func() error {
+		if err := p.Admin.Get(t.Context(), client.ObjectKeyFromObject(class), class); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		return errors.New("the class is still there")
+	})
+
+	suite.run(t, s.specs, []string{"KUBECONFIG=" + p.AdminConfig}, classFlag(t, "simulated.yaml"), "--ginkgo.focus="+s.focus, "--ginkgo.v")
+	p.Await(func() error {
+		if i := slices.IndexFunc(hosts, func(h *simpool.Host) bool { return !h.Off() }); i >= 0 {
+			return fmt.Errorf("%s has not left", hosts[i].Name)
+		}
+		return nil
+	})
 }
 
 // startPool returns a pool whose hosts are installed, with no class or NodePool, as the suite expects.
@@ -101,16 +152,20 @@ func allOut(p *labpool.Pool) []labpool.Condition {
 	return conditions
 }
 
-// A suite is the compiled specs, and the file of the class that each of them creates.
-type suite struct{ program, class string }
+// A suite is the compiled specs.
+type suite struct{ program string }
+
+// classFlag names a file with the class that each spec is to create.
+func classFlag(t *testing.T, name string) string {
+	class, err := os.ReadFile(filepath.Join("testdata", name))
+	check(t, err)
+	path := filepath.Join(t.TempDir(), name)
+	check(t, os.WriteFile(path, bytes.ReplaceAll(class, []byte("$VERSION"), []byte(tools.KubernetesVersion)), 0o644))
+	return "--default-nodeclass=" + path
+}
 
 func buildSuite(t *testing.T) suite {
-	dir := t.TempDir()
-	s := suite{filepath.Join(dir, "regression"), filepath.Join(dir, "nodeclass.yaml")}
-	class, err := os.ReadFile("testdata/nodeclass.yaml")
-	check(t, err)
-	check(t, os.WriteFile(s.class, bytes.ReplaceAll(class, []byte("$VERSION"), []byte(tools.KubernetesVersion)), 0o644))
-
+	s := suite{filepath.Join(t.TempDir(), "regression")}
 	// It is built in Karpenter's own module, which has the dependencies of its tests.
 	module, err := exec.Command("go", "list", "-m", "-f={{.Dir}}", "sigs.k8s.io/karpenter").Output()
 	check(t, err)
@@ -126,8 +181,8 @@ var summary = regexp.MustCompile(`(?m)^Ran (\d+) of \d+ Specs`)
 // run runs the suite, and fails unless so many specs ran and all passed.
 func (s suite) run(t *testing.T, specs int, env []string, flags ...string) {
 	cmd := exec.CommandContext(t.Context(), s.program, append(flags,
-		"--ginkgo.focus-file="+specFiles, "--ginkgo.skip="+needsSpot, "--ginkgo.no-color", "--ginkgo.silence-skips",
-		"--ginkgo.timeout=90m", "--default-nodeclass="+s.class)...)
+		"--ginkgo.skip="+needsSpot, "--ginkgo.no-color", "--ginkgo.silence-skips",
+		"--ginkgo.timeout=90m")...)
 	cmd.Env, cmd.Dir = append(os.Environ(), env...), t.TempDir()
 	var output bytes.Buffer
 	cmd.Stdout = io.MultiWriter(&output, t.Output())

@@ -14,6 +14,9 @@ import (
 // the address that its SSHHost gives.
 type Host struct {
 	Name string
+	// CPUs and Machine, as uname has it, may be changed until the host is added.
+	CPUs    int64
+	Machine string
 
 	pool    *Pool
 	address netip.AddrPort
@@ -75,7 +78,7 @@ type Cut struct {
 }
 
 func newHost(p *Pool, name string) *Host {
-	h := &Host{Name: name, pool: p, conns: map[net.Conn]*Host{}}
+	h := &Host{Name: name, CPUs: 4, Machine: "x86_64", pool: p, conns: map[net.Conn]*Host{}}
 	h.route.to = h
 	h.image()
 	return h

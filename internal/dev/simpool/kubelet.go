@@ -28,7 +28,7 @@ const (
 	certificateFile = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 )
 
-// A kubelet registers a Ready Node when it starts, and renews its Lease while it runs. It runs no pods.
+// A kubelet registers a Ready Node when it starts, and renews its Lease while it runs. [Pool.RunPods] has it take pods.
 type kubelet struct {
 	// node is the Node that it has registered or found, while it runs.
 	node types.UID
@@ -61,12 +61,13 @@ func (h *Host) startKubelet() {
 		ObjectMeta: metav1.ObjectMeta{Name: h.Name, Labels: labels.Merge(set, labels.Set{corev1.LabelHostname: h.Name})},
 		Spec:       corev1.NodeSpec{ProviderID: h.startedAs},
 		Status: corev1.NodeStatus{
-			Capacity:   corev1.ResourceList{"cpu": resource.MustParse("4"), "memory": resource.MustParse("16Gi"), "pods": resource.MustParse("110")},
+			Capacity:   corev1.ResourceList{"cpu": *resource.NewQuantity(h.CPUs, resource.DecimalSI), "memory": resource.MustParse("16Gi"), "pods": resource.MustParse("110")},
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: h.address.Addr().String()}},
 			NodeInfo:   corev1.NodeSystemInfo{MachineID: h.machineID, BootID: h.bootID()},
 		},
 	}
+	node.Status.Allocatable = h.allocatable(node.Status.Capacity)
 	for text := range strings.SplitSeq(h.flag("register-with-taints"), ",") {
 		pair, effect, _ := strings.Cut(text, ":")
 		key, value, _ := strings.Cut(pair, "=")
@@ -82,8 +83,21 @@ func (h *Host) startKubelet() {
 		return
 	}
 	h.node = node.UID
+	h.pool.kubelets.Store(h.Name, nil)
 	ctx, h.silence = context.WithCancel(ctx)
 	go wait.UntilWithContext(ctx, func(ctx context.Context) { h.renewLease(ctx, node.UID) }, h.pool.LeaseDuration/4)
+}
+
+func (h *Host) allocatable(capacity corev1.ResourceList) corev1.ResourceList {
+	left := capacity.DeepCopy()
+	for pair := range strings.SplitSeq(h.flag("kube-reserved"), ",") {
+		if name, reserved, ok := strings.Cut(pair, "="); ok {
+			amount := left[corev1.ResourceName(name)]
+			amount.Sub(resource.MustParse(reserved))
+			left[corev1.ResourceName(name)] = amount
+		}
+	}
+	return left
 }
 
 func (h *Host) renewLease(ctx context.Context, node types.UID) {
@@ -114,6 +128,7 @@ func (h *Host) stopKubelet() {
 		h.object("its Node was deleted under the running kubelet")
 	}
 	h.silence()
+	h.pool.kubelets.Delete(h.Name)
 	h.node = ""
 }
 

@@ -180,7 +180,7 @@ func section(name string, lines ...string) string {
 }
 
 func (h *Host) facts() string {
-	return section("os-release", "ID=debian", `VERSION_ID="12"`) + section("uname", h.Name+" 6.1.0 x86_64") + section("cpus", "4") +
+	return section("os-release", "ID=debian", `VERSION_ID="12"`) + section("uname", h.Name+" 6.1.0 "+h.Machine) + section("cpus", fmt.Sprint(h.CPUs)) +
 		section("memory", "MemTotal: 16777216 kB") + section("cgroup", "2") + section("package-manager", "apt")
 }
 

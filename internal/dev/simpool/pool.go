@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -52,6 +53,8 @@ type Pool struct {
 	Cache client.Reader
 	// LeaseDuration is that of the kubelets, which renew four times as often. Set it before adding hosts.
 	LeaseDuration time.Duration
+	// AdminConfig is the path of a kubeconfig.
+	AdminConfig string
 
 	tb      testing.TB
 	dir     string
@@ -59,10 +62,10 @@ type Pool struct {
 	hostKey ssh.PublicKey
 	program string
 	log     logBook
-	// adminConfig is the path of a kubeconfig.
-	adminConfig string
 
 	hosts, machines, connections, probes atomic.Int64
+	// kubelets has the names of the hosts whose kubelets run.
+	kubelets sync.Map
 }
 
 // Start returns a pool with no hosts and no controller, and the SSHNodeClass
@@ -86,7 +89,7 @@ func Start(tb testing.TB, profile v1alpha1.ProfileReference) *Pool {
 	p.Server, err = apiserver.Start(ctx, filepath.Join(root, "charts"))
 	p.Check(err)
 	tb.Cleanup(func() { p.Check(p.Stop()) })
-	p.adminConfig = p.write("admin.kubeconfig", p.KubeConfig)
+	p.AdminConfig = p.write("admin.kubeconfig", p.KubeConfig)
 	informers, err := cache.New(p.Config, cache.Options{DefaultUnsafeDisableDeepCopy: new(true)})
 	p.Check(err)
 	go informers.Start(ctx) //nolint:errcheck // It fails only if it has been started.
@@ -155,14 +158,14 @@ func (p *Pool) makeKeys() []byte {
 // Run runs another part of the control plane, such as kube-scheduler, until the test ends.
 func (p *Pool) Run(program string, flags ...string) {
 	p.tb.Helper()
-	p.Spawn(testenv.Program(p.tb, program), append(flags, "--kubeconfig="+p.adminConfig, "--secure-port=0", "--leader-elect=false")...)
+	p.Spawn(testenv.Program(p.tb, program), append(flags, "--kubeconfig="+p.AdminConfig, "--secure-port=0", "--leader-elect=false")...)
 }
 
 // Spawn runs a program until the test ends, with the administrator's KUBECONFIG.
 func (p *Pool) Spawn(program string, args ...string) {
 	p.tb.Helper()
 	cmd := exec.CommandContext(p.tb.Context(), program, args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+p.adminConfig)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+p.AdminConfig)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	p.Check(cmd.Start())
 	p.tb.Cleanup(func() { _ = cmd.Wait() }) // It was killed.
