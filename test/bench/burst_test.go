@@ -5,6 +5,7 @@ import (
 	"fmt"
 	goruntime "runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,20 +102,24 @@ func (f *fleet) allInUse() error {
 	return nil
 }
 
+func (f *fleet) podsBound(want int) func() error {
+	return func() error {
+		var list corev1.PodList
+		f.Check(f.Cache.List(f.b.Context(), &list))
+		if bound := slices.DeleteFunc(list.Items, func(p corev1.Pod) bool { return p.Spec.NodeName == "" }); len(bound) < want {
+			return fmt.Errorf("%d pods have a node", len(bound))
+		}
+		return nil
+	}
+}
+
 func BenchmarkBurstSurplus(b *testing.B) {
 	const hosts, pods = 200, 300
 	f := newFleet(b, hosts).schedule(nodePool)
 	claims, err := labpool.Record[*karpv1.NodeClaim](b.Context(), f.Admin, &karpv1.NodeClaimList{})
 	f.Check(err)
 
-	took := f.burst(pods, onePerHostPod, func() error {
-		var list corev1.PodList
-		f.Check(f.Cache.List(b.Context(), &list))
-		if bound := slices.DeleteFunc(list.Items, func(p corev1.Pod) bool { return p.Spec.NodeName == "" }); len(bound) < hosts {
-			return fmt.Errorf("%d pods have a node", len(bound))
-		}
-		return nil
-	})
+	took := f.burst(pods, onePerHostPod, f.podsBound(hosts))
 	// The pods that are left over get three more chances to cause a claim.
 	target := f.provisionings() + 3
 	f.Await(func() error {
@@ -126,6 +131,31 @@ func BenchmarkBurstSurplus(b *testing.B) {
 	created, err := claims.Created()
 	f.Check(err)
 	report("burst_surplus_claims", float64(len(created)-hosts), 0, "%d claims; every host had its pod after %.1f s", len(created), took.Seconds())
+}
+
+// BenchmarkBurstPacking has pods come further apart than the batch window, so that each is a batch of its own.
+func BenchmarkBurstPacking(b *testing.B) {
+	const hosts, pods, gap = 50, 100, 150 * time.Millisecond
+	fill := func(name string, flags ...string) (nodes int) {
+		alone(b, name, func(b *testing.B) {
+			b.Helper()
+			f := newFleet(b, hosts, flags...).schedule(nodePool)
+			claims, err := labpool.Record[*karpv1.NodeClaim](b.Context(), f.Admin, &karpv1.NodeClaimList{})
+			f.Check(err)
+			pace := time.Tick(gap)
+			for range pods {
+				<-pace
+				f.Check(f.Create(b.Context(), []byte(strings.Replace(largePod, `"3"`, "700m", 1))))
+			}
+			f.Await(f.podsBound(pods))
+			created, err := claims.Created()
+			f.Check(err)
+			nodes = len(created)
+		})
+		return nodes
+	}
+	ours, baseline := fill("default"), fill("1s", "--batch-idle-duration=1s")
+	report("burst_packing_ratio", float64(ours)/float64(baseline), 1, "%d over %d NodeClaims", ours, baseline)
 }
 
 func BenchmarkBurstGrowth(b *testing.B) {

@@ -36,10 +36,10 @@ type fleet struct {
 	hosts      []*simpool.Host
 }
 
-func newFleet(b *testing.B, size int) *fleet {
+func newFleet(b *testing.B, size int, flags ...string) *fleet {
 	b.Helper()
 	f := &fleet{Pool: simpool.Start(b, v1alpha1.ProfileReference{Builtin: "kubeadm"}), b: b}
-	f.controller = f.StartController()
+	f.controller = f.StartController(flags...)
 	f.growTo(size)
 	return f
 }
