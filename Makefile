@@ -54,7 +54,7 @@ bench: tools ## Measure speed and size, and write dist/bench.json. Takes BENCH, 
 	$(GO_TEST) -timeout=0 -v -bench='$(or $(BENCH),.)' -benchtime=1x ./test/bench
 
 conformance: tools ## Run Karpenter's own regression specs against labs.
-	$(GO_TEST) -timeout=2h -v -parallel=12 -tags=conformance ./test/conformance
+	$(GO_TEST) -timeout=2h -v -parallel=6 -tags=conformance ./test/conformance
 
 tools: ## Fetch what the tests need, and print where the programs are.
 	@hack/packages test

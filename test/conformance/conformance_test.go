@@ -102,7 +102,7 @@ func (s shard) runInLab(t *testing.T, suite suite) {
 // runSimulated is for the specs that need more hosts than a lab has room for, or ones of a given size or architecture.
 func (s shard) runSimulated(t *testing.T, suite suite) {
 	p := simpool.Start(t, v1alpha1.ProfileReference{Builtin: "kubeadm"})
-	p.StartController("--feature-gates=NodeRepair=true,StaticCapacity=true,CapacityBuffer=true")
+	p.StartController("--disable-leader-election", "--feature-gates=NodeRepair=true,StaticCapacity=true,CapacityBuffer=true")
 	size := func(h *simpool.Host) { h.CPUs = s.cpus }
 	hosts := slices.Concat(p.AddHosts(s.hosts-1, "a", size), p.AddHosts(1, "a", size, func(h *simpool.Host) { h.Machine = "aarch64" }))
 	p.AwaitState(v1alpha1.HostAvailable, hosts...)
