@@ -8,10 +8,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	nodeutil "sigs.k8s.io/karpenter/pkg/utils/node"
 )
 
 // RunPods has each running kubelet report its pods as ready, and end those that are deleted. Nothing runs in them.
+// As a real one does, it also corrects its Node every ten seconds if someone has marked that as not Ready.
 func (p *Pool) RunPods() {
+	go wait.UntilWithContext(p.tb.Context(), p.reportReady, 10*time.Second)
 	go wait.UntilWithContext(p.tb.Context(), func(ctx context.Context) {
 		var pods corev1.PodList
 		_ = p.Cache.List(ctx, &pods) // As in a kubelet, whatever fails is tried again.
@@ -21,6 +24,18 @@ func (p *Pool) RunPods() {
 			}
 		}
 	}, 250*time.Millisecond)
+}
+
+func (p *Pool) reportReady(ctx context.Context) {
+	var nodes corev1.NodeList
+	_ = p.Cache.List(ctx, &nodes)
+	for _, node := range nodes.Items {
+		if _, runs := p.kubelets.Load(node.Name); runs && nodeutil.GetCondition(&node, corev1.NodeReady).Status != corev1.ConditionTrue {
+			now := metav1.Now()
+			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: now, LastTransitionTime: now}}
+			_ = p.Admin.Status().Update(ctx, node.DeepCopy())
+		}
+	}
 }
 
 func (p *Pool) syncPod(ctx context.Context, pod *corev1.Pod) error {
