@@ -150,6 +150,7 @@ func run(ctx context.Context, o *Options, api *rest.Config, connect func(runtime
 	karpenterState := state.NewCluster(clock.RealClock{}, cached, overlaid)
 	karpenterClient := headroom.PaceStatic(provider.WithPlacement(provider.WithNodeFinalizer(provider.WithLeanClaims(cached))), plain)
 	karpenter := controllers.NewControllers(ctx, m, clock.RealClock{}, karpenterClient, karpenterEvents, overlaid, plain, karpenterState, overlays)
+	metrics.IndexConditions(karpenter)
 	for _, c := range append(karpenter,
 		hostController,
 		classController,
