@@ -9,6 +9,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -161,14 +162,22 @@ var forAHost = regexp.MustCompile(`.*(/sshhost\.|/crypto/ssh\.|/pkg/sftp\.|/sand
 
 // retire deletes every SSHHost. Then nothing that the leader has made for one may be left.
 func (s *storm) retire() {
-	const stacks = "/debug/pprof/goroutine?debug=1"
-	if !forAHost.MatchString(s.leader.Get(stacks)) {
+	stacks := func() string {
+		// All hosts share the workers, and one that waits at the queue works for none.
+		return strings.ReplaceAll(s.leader.Get("/debug/pprof/goroutine?debug=1"), "/controller/host.(*warmQueue).Get+", "")
+	}
+	if !forAHost.MatchString(stacks()) {
 		s.t.Fatal("no goroutine is known to work for a host, so a leak would not show")
+	}
+	// A second SSHHost that outlasts the first inherits the machine, so the parked ones go first.
+	for h := range s.parked {
+		s.Check(s.Admin.Delete(s.t.Context(), h.SSHHost()))
+		s.AwaitState("", h)
 	}
 	s.Check(s.Admin.DeleteAllOf(s.t.Context(), &v1alpha1.SSHHost{}, client.InNamespace(pool.Namespace)))
 	s.AwaitState("", s.all...)
 	s.Await(func() error {
-		if leak := forAHost.FindString(s.leader.Get(stacks)); leak != "" || s.Connections() > 0 {
+		if leak := forAHost.FindString(stacks()); leak != "" || s.Connections() > 0 {
 			return fmt.Errorf("with no hosts, %d connections are open, and a goroutine is in %q", s.Connections(), leak)
 		}
 		return nil
