@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -63,6 +64,9 @@ func (w *world) reconcile(h *host) bool {
 		return false
 	}
 	p := pass{world: w, h: h}
+	if status := &h.object.Status; w.tells && (h.past == nil || !reflect.DeepEqual(&h.past[len(h.past)-1], status)) {
+		h.past = append(h.past, *status.DeepCopy())
+	}
 	p.gather()
 	s := plan.Next(p.f)
 	if w.tells && (s.Do != plan.Wait || s.Reason != "" && s.Reason != pool.ReadyReason(&h.object.Status)) {

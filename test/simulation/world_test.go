@@ -42,7 +42,7 @@ type world struct {
 	mishap mishap
 	// broken is the first invariant that did not hold.
 	broken string
-	// story is kept only if tells is set.
+	// story and the hosts' pasts are kept only if tells is set.
 	tells bool
 	story []string
 }
@@ -89,7 +89,9 @@ type host struct {
 	// home is where the address should lead, and own the machine that the SSHHost has last changed.
 	home, own *machine
 	backup    v1alpha1.SSHHostStatus
-	bmc       bmc
+	// past has every status that the controller has acted on.
+	past []v1alpha1.SSHHostStatus
+	bmc  bmc
 	// voided holds the installs that the controller has ever had a reason to run again.
 	voided map[string]bool
 	session

@@ -17,8 +17,8 @@ import (
 
 // LostClaim returns a NodeClaim that the host serves although its status does not say so, or nil.
 func (f Facts) LostClaim() (lost *karpv1.NodeClaim) {
-	if f.Claim != nil {
-		return nil
+	if f.Claim != nil && f.predatesJoin() {
+		return f.Claim
 	}
 	for _, claim := range f.Claims {
 		switch id := f.providerIDOf(claim); {
@@ -30,6 +30,14 @@ func (f Facts) LostClaim() (lost *karpv1.NodeClaim) {
 		}
 	}
 	return lost
+}
+
+// predatesJoin reports whether the status has yet to begin a join whose Node Karpenter has already opened to pods.
+func (f Facts) predatesJoin() bool {
+	ref := f.Host.Status.ClaimRef
+	unbegun := !f.Host.Status.LeaveOwed && ref.EndedAt == nil && !ref.Failed
+	initialized, _ := conditionOf(f.Claim, karpv1.ConditionTypeInitialized)
+	return unbegun && initialized && f.wanted() && f.Node != nil && f.Node.Spec.ProviderID == f.Claim.Status.ProviderID
 }
 
 // providerIDOf also serves a NodeClaim that was restored without its status.
@@ -49,7 +57,11 @@ func restoreClaim(f Facts, status *v1alpha1.SSHHostStatus) {
 	}
 	status.NodeClass, status.ProviderID = claim.Spec.NodeClassRef.Name, f.providerIDOf(claim)
 	status.LeaveOwed, status.InstallBaseline, status.TakingOver, status.LastFailure = true, "", false, nil
-	status.VoidInstallKey, status.TestJoinOwed, status.Reboot = "", false, nil // The host was fit to be claimed since.
+	// The host was fit to be claimed since.
+	status.VoidInstallKey, status.TestJoinOwed, status.Reboot = "", false, nil
+	if pool.OpenUpkeep(f.Host) != nil {
+		status.Upkeep = nil
+	}
 	status.InstalledProfile = cmp.Or(claim.Status.ImageID, status.InstalledProfile)
 
 	record := pool.RecordIn(claim.Annotations)
