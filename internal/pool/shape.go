@@ -48,19 +48,23 @@ type Variant struct {
 	Hostname string
 }
 
-// ShapeOf returns the host's shape. A claimed host keeps the type and zone that it
-// was claimed as, since Karpenter replaces a node whose type is no longer listed.
+// ShapeOf returns the host's shape.
 func ShapeOf(host *v1alpha1.SSHHost) Shape {
-	s := Shape{Variant{NodeLabels: labels.Set(host.Status.NodeLabels).String()}, Zone(host), host.Status.ObservedArch}
+	s := Shape{Variant: Variant{NodeLabels: labels.Set(host.Status.NodeLabels).String()}, Arch: host.Status.ObservedArch}
+	s.InstanceType, s.Zone = TypeAndZone(host)
 	if devices := Devices(host); len(devices) > 0 {
 		s.Devices = Hash(devices)
 	}
-	if ref := host.Status.ClaimRef; ref != nil && ref.InstanceType != "" {
-		s.InstanceType, s.Zone = ref.InstanceType, ref.Zone
-	} else {
-		s.InstanceType = typeName(host)
-	}
 	return s
+}
+
+// TypeAndZone returns the cheap part of a host's shape. A claimed host keeps what it
+// was claimed as, since Karpenter replaces a node whose type is no longer listed.
+func TypeAndZone(host *v1alpha1.SSHHost) (instanceType, zone string) {
+	if ref := host.Status.ClaimRef; ref != nil && ref.InstanceType != "" {
+		return ref.InstanceType, ref.Zone
+	}
+	return typeName(host), Zone(host)
 }
 
 // Labels returns the labels of a node of this shape in a class.

@@ -20,6 +20,7 @@ func BenchmarkOff(b *testing.B) {
 		f.hosts = append(f.hosts, f.AddHosts(zoneSize, fmt.Sprint("zone-", zone), simpool.WithBMC)...)
 	}
 	f.AwaitState(v1alpha1.HostAvailable, f.hosts...)
+	f.editSecret() // Hosts that are Off are dialled again and again, each time with the whole fleet's keys.
 	idle := f.idle(sweeps)
 
 	f.Check(f.Admin.Patch(b.Context(), &v1alpha1.SSHNodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}},

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -162,10 +161,7 @@ var forAHost = regexp.MustCompile(`.*(/sshhost\.|/crypto/ssh\.|/pkg/sftp\.|/sand
 
 // retire deletes every SSHHost. Then nothing that the leader has made for one may be left.
 func (s *storm) retire() {
-	stacks := func() string {
-		// All hosts share the workers, and one that waits at the queue works for none.
-		return strings.ReplaceAll(s.leader.Get("/debug/pprof/goroutine?debug=1"), "/controller/host.(*warmQueue).Get+", "")
-	}
+	stacks := func() string { return s.leader.Get("/debug/pprof/goroutine?debug=1") }
 	if !forAHost.MatchString(stacks()) {
 		s.t.Fatal("no goroutine is known to work for a host, so a leak would not show")
 	}

@@ -135,7 +135,7 @@ func (c *Controller) reconcile(ctx context.Context, name string) (again time.Dur
 		return p.patience(s.Do), nil
 	case err != nil:
 		return 0, err
-	case s.Do == plan.ProbeHost && probedBefore && p.facts.Host == host && p.restsOn(ctx):
+	case (s.Do == plan.ProbeHost || s.Do == plan.ReadPower) && probedBefore && p.facts.Host == host && p.restsOn(ctx):
 		return p.session.untilProbe(), nil
 	case s.Do == plan.ProbeHost || s.Do == plan.RenewMarks || s.Do == plan.ReadPower:
 		return time.Nanosecond, nil
@@ -147,7 +147,7 @@ func (c *Controller) reconcile(ctx context.Context, name string) (again time.Dur
 	return min(p.session.untilProbe(), max(time.Until(s.Until), time.Millisecond)), nil
 }
 
-// restsOn reports whether a probe that changed nothing leaves the host waiting as it was,
+// restsOn reports whether a probe or reading that changed nothing leaves the host waiting as it was,
 // which spares it another pass. What has changed in the cluster meanwhile brings one of its own.
 func (p *pass) restsOn(ctx context.Context) bool {
 	f := &p.facts

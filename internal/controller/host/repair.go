@@ -22,7 +22,7 @@ func (p *pass) gatherZoneNodes(ctx context.Context) error {
 	if !p.facts.NeedsRepair() {
 		return nil
 	}
-	zone := pool.ShapeOf(p.facts.Host).Zone
+	_, zone := pool.TypeAndZone(p.facts.Host)
 	var nodes corev1.NodeList
 	inZone := client.MatchingLabels{v1alpha1.LabelManaged: "true", corev1.LabelTopologyZone: zone}
 	if err := p.c.Client.List(ctx, &nodes, inZone, client.UnsafeDisableDeepCopy); err != nil {

@@ -23,6 +23,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/host/plan"
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/store"
+	"github.com/kpssh/karpenter-provider-ssh/internal/controller/warmqueue"
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
@@ -31,6 +32,8 @@ import (
 // the network, so this is set far above the installs, joins and silent hosts
 // that a large pool has at one time.
 const workers = 2048
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Register has the manager run the controller.
 func (c *Controller) Register(_ context.Context, m manager.Manager) error {
@@ -49,7 +52,7 @@ func (c *Controller) Register(_ context.Context, m manager.Manager) error {
 		})).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			NewQueue:                newWarmQueue,
+			NewQueue:                warmqueue.New,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, c.ProbeInterval),
 		}).
 		Complete(c)

@@ -72,7 +72,7 @@ func (v view) List(ctx context.Context, list client.ObjectList, options ...clien
 		return nil
 	}
 	var withGPUs v1alpha1.SSHHostList
-	err := v.Client.List(ctx, &withGPUs, store.HostsWithGPUs.Is("true"), client.Limit(1))
+	err := v.Client.List(ctx, &withGPUs, store.HostsWithGPUs(), client.Limit(1))
 	for _, pod := range free {
 		spareScarceHosts(pod, len(withGPUs.Items) > 0, sets.List(awaited))
 	}

@@ -87,8 +87,10 @@ var hostIndexes = []HostIndex{
 	HostsBySecret, HostsByNeededSecret, HostsByClaim, HostsByMaySleep,
 }
 
-// HostsWithGPUs is an index for clients, and not for [Hosts.Find].
-var HostsWithGPUs = indexOne("gpus", func(h *v1alpha1.SSHHost) string { return strconv.FormatBool(pool.GPUs(h) > 0) })
+var hostsByGPUs = indexOne("gpus", func(h *v1alpha1.SSHHost) string { return strconv.FormatBool(pool.GPUs(h) > 0) })
+
+// HostsWithGPUs selects those hosts in a client's list.
+func HostsWithGPUs() client.ListOption { return hostsByGPUs.Is("true") }
 
 // Indexes of other kinds. Karpenter's controllers use those named after fields.
 var (
@@ -110,7 +112,7 @@ func MayNameHosts(pod *corev1.Pod) bool {
 // AddIndexes adds this package's indexes to the cache, and those that Karpenter's controllers expect.
 func AddIndexes(ctx context.Context, cache client.FieldIndexer) error {
 	return errors.Join(
-		addIndexes(ctx, cache, &v1alpha1.SSHHost{}, HostsWithGPUs),
+		addIndexes(ctx, cache, &v1alpha1.SSHHost{}, hostsByGPUs),
 		addIndexes(ctx, cache, &corev1.Node{}, nodesByProviderID),
 		addIndexes(ctx, cache, &corev1.Pod{}, PodsByNode, PodsNamingHosts),
 		addIndexes(ctx, cache, &storagev1.VolumeAttachment{},

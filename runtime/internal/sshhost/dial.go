@@ -17,13 +17,11 @@ import (
 
 // open connects and logs in.
 func (h *hop) open(ctx context.Context) (*conn, error) {
-	c := h.config
-	c.Fingerprint = cmp.Or(c.Fingerprint, h.accepted())
-	signers, err := c.signers()
+	signers, err := h.config.signers()
 	if err != nil {
 		return nil, err
 	}
-	v, err := newVerifier(c)
+	v, err := h.verifier()
 	if err != nil {
 		return nil, err
 	}

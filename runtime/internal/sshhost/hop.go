@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/kpssh/karpenter-provider-ssh/internal/sshfile"
 )
 
 // A hop keeps one connection to an SSH server: the host itself, or a jump host.
@@ -14,6 +16,9 @@ type hop struct {
 	// key and users are for a shared hop, and are guarded by jumps.
 	key   hopKey
 	users int
+
+	// known spares each attempt a search of the whole fleet's keys. Attempts never overlap.
+	known *sshfile.Known
 
 	mu          sync.Mutex
 	fingerprint string // of the key last accepted

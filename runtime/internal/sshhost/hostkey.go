@@ -17,17 +17,17 @@ type verifier struct {
 	known *sshfile.Known
 }
 
-func newVerifier(c Config) (verifier, error) {
-	v := verifier{Config: c}
-	if len(bytes.TrimSpace(c.KnownHosts)) == 0 {
-		return v, nil
+// verifier returns the one for the next attempt, which is pinned to the key that the last one accepted.
+func (h *hop) verifier() (verifier, error) {
+	c := h.config
+	c.Fingerprint = cmp.Or(c.Fingerprint, h.accepted())
+	if h.known == nil && len(bytes.TrimSpace(c.KnownHosts)) > 0 {
+		h.known = new(sshfile.LookUp(c.KnownHosts, c.Address, c.Port))
 	}
-	known := sshfile.LookUp(c.KnownHosts, c.Address, c.Port)
-	if known.BadLine > 0 {
-		return v, failure(InvalidCredentials, "line %d of knownHosts cannot be read; use lines as ssh-keyscan prints them", known.BadLine)
+	if h.known != nil && h.known.BadLine > 0 {
+		return verifier{}, failure(InvalidCredentials, "line %d of knownHosts cannot be read; use lines as ssh-keyscan prints them", h.known.BadLine)
 	}
-	v.known = &known
-	return v, nil
+	return verifier{c, h.known}, nil
 }
 
 func (v verifier) algorithms() []string { return cmp.Or(v.known, &sshfile.Known{}).Algorithms() }

@@ -1,10 +1,13 @@
 package sshhost_test
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"fmt"
+	"net"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -113,5 +116,18 @@ func TestKeyExchangeMidway(t *testing.T) {
 	s.Configure("RekeyLimit 64K")
 	if n := len(do(t, open(t, config(s)), op.Sh{Text: "head -c 300000 /dev/zero"}).Exit.Stdout()); n != 300_000 {
 		t.Errorf("got %d bytes", n)
+	}
+}
+
+// A host that is off is dialled in every sweep, so searching the file each time would cost the square of the fleet.
+func TestKnownHostsIsSearchedOnce(t *testing.T) {
+	const fleet = 5000
+	key := sshtest.NewKey(t, nil)
+	h := open(t, sshhost.Config{
+		Address: "127.0.0.1", PrivateKey: key.PEM, KnownHosts: []byte(strings.Repeat("other ssh-ed25519 AAAA\n", fleet)),
+		Dial: func(context.Context, string, string) (net.Conn, error) { return nil, syscall.EHOSTUNREACH },
+	})
+	if allocations := testing.AllocsPerRun(3, func() { wantFailure(t, h, sshhost.Unreachable) }); allocations > fleet/5 {
+		t.Errorf("another dial makes %.0f allocations", allocations)
 	}
 }

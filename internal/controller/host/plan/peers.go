@@ -61,11 +61,12 @@ const (
 type scopes struct{ class, zone, shape, subnet, target, uuid string }
 
 func scopesOf(host *v1alpha1.SSHHost) scopes {
-	status, shape := &host.Status, pool.ShapeOf(host)
-	in := scopes{class: status.NodeClass, zone: status.NodeClass + " " + shape.Zone, target: pool.PowerTarget(host)}
-	in.shape = in.zone + " " + shape.InstanceType
+	status := &host.Status
+	instanceType, zone := pool.TypeAndZone(host)
+	in := scopes{class: status.NodeClass, zone: status.NodeClass + " " + zone, target: pool.PowerTarget(host)}
+	in.shape = in.zone + " " + instanceType
 	if status.ObservedSubnet != "" { // Sites use the same private subnets.
-		in.subnet = shape.Zone + " " + status.ObservedSubnet
+		in.subnet = zone + " " + status.ObservedSubnet
 	}
 	if status.Power != nil {
 		in.uuid = strings.ToLower(status.Power.SystemUUID)

@@ -1,4 +1,6 @@
-package host
+// Package warmqueue is a work queue for thousands of workers. A plain queue goes round
+// all of them, and each then keeps a large stack for the collector to scan.
+package warmqueue
 
 import (
 	"sync"
@@ -9,8 +11,6 @@ import (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// A warmQueue gives the next host to a worker that has just been busy. A plain queue
-// goes round all workers, and each of them then keeps a large stack for the collector to scan.
 type warmQueue struct {
 	queue
 
@@ -20,7 +20,8 @@ type warmQueue struct {
 	idle   []chan struct{}
 }
 
-func newWarmQueue(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
+// New returns a queue that gives the next request to a worker that has just been busy.
+func New(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 	return &warmQueue{queue: workqueue.NewTypedRateLimitingQueueWithConfig(limiter, workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name})}
 }
 

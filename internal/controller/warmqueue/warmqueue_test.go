@@ -1,4 +1,4 @@
-package host
+package warmqueue
 
 import (
 	"sync"
@@ -12,7 +12,7 @@ import (
 func TestFewWorkersServeAQuietQueueAndAllServeABusyOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const workers = 50
-		q, served, busy := newWarmQueue("", workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()), make(chan int), sync.WaitGroup{}
+		q, served, busy := New("", workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]()), make(chan int), sync.WaitGroup{}
 		for worker := range workers {
 			busy.Go(func() {
 				for request, shutdown := q.Get(); !shutdown; request, shutdown = q.Get() {
@@ -35,7 +35,7 @@ func TestFewWorkersServeAQuietQueueAndAllServeABusyOne(t *testing.T) {
 			return len(seen)
 		}
 		if quiet, burst := distinct(1), distinct(workers); quiet > 3 || burst != workers {
-			t.Errorf("%d workers served hosts one by one and %d served them at once, want at most 3 and %d", quiet, burst, workers)
+			t.Errorf("%d workers served requests one by one and %d served them at once, want at most 3 and %d", quiet, burst, workers)
 		}
 		q.ShutDown()
 		busy.Wait()
