@@ -58,7 +58,9 @@ func (p *pass) gatherPower() {
 		p.f.Reading = r
 	}
 	if p.f.NeedsPeers() {
-		p.f.Peers = plan.NewCensus(p.objects()).Around(p.h.object)
+		var census plan.Census // The model changes its hosts in place, so none can be kept.
+		census.Update(p.objects())
+		p.f.Peers = census.Around(p.h.object)
 	}
 }
 

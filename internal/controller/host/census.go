@@ -15,14 +15,15 @@ type census[T any] struct {
 	taken  time.Time
 }
 
-// get counts again if the last count is maxAge old. What it returns must not be changed.
-func (c *census[T]) get(hosts *store.Hosts, maxAge time.Duration, count func([]*v1alpha1.SSHHost) T) T {
+// consult updates the counts if they are maxAge old, and lends them to use.
+func (c *census[T]) consult(hosts *store.Hosts, maxAge time.Duration, update func(*T, []*v1alpha1.SSHHost), use func(*T)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.taken) >= maxAge {
-		c.counts, c.taken = count(hosts.All()), time.Now()
+		update(&c.counts, hosts.All())
+		c.taken = time.Now()
 	}
-	return c.counts
+	use(&c.counts)
 }
 
 func (c *census[T]) expire() {

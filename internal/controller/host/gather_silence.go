@@ -12,6 +12,7 @@ import (
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/controller/host/plan"
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
+	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
 )
 
 func (p *pass) gatherLease(ctx context.Context) (err error) {
@@ -40,6 +41,7 @@ func (p *pass) gatherZone(context.Context) error {
 	if !f.Probe.Silent() || f.Host.Status.UnreachableSince == nil || f.Node == nil && f.Host.Status.ClaimRef == nil {
 		return nil
 	}
-	f.Zone = p.session.outage.Update(*f, p.c.zones.get(p.c.Hosts, min(time.Second, f.ProbeInterval/4), pool.NewZones))
+	recount := func(zones *pool.Zones, hosts []*v1alpha1.SSHHost) { *zones = pool.NewZones(hosts) }
+	p.c.zones.consult(p.c.Hosts, min(time.Second, f.ProbeInterval/4), recount, func(zones *pool.Zones) { f.Zone = p.session.outage.Update(*f, *zones) })
 	return nil
 }

@@ -24,8 +24,9 @@ type powerCensus struct {
 	announcing atomic.Bool
 }
 
-func (c *powerCensus) around(hosts *store.Hosts, host *v1alpha1.SSHHost, maxAge time.Duration) plan.Peers {
-	return c.get(hosts, maxAge, plan.NewCensus).Around(host)
+func (c *powerCensus) around(hosts *store.Hosts, host *v1alpha1.SSHHost, maxAge time.Duration) (peers plan.Peers) {
+	c.consult(hosts, maxAge, (*plan.Census).Update, func(counts *plan.Census) { peers = counts.Around(host) })
+	return peers
 }
 
 // changed has the pool counted again and calls announce, after a pause that folds a burst of changes into one.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 	"github.com/kpssh/karpenter-provider-ssh/sdk/v1alpha1"
@@ -32,8 +33,11 @@ type Peers struct {
 	SameTarget, SameUUID string
 }
 
-// A Census has the names of a pool's hosts, sorted, by what they mean for each other's power.
-type Census map[group][]string
+// A Census has the names of a pool's hosts, sorted, by what they mean for each other's power. Its zero value has none.
+type Census struct {
+	counted map[*v1alpha1.SSHHost][]group
+	names   map[group][]string
+}
 
 type group struct {
 	role
@@ -74,34 +78,63 @@ func scopesOf(host *v1alpha1.SSHHost) scopes {
 	return in
 }
 
-// NewCensus counts hosts.
-func NewCensus(hosts []*v1alpha1.SSHHost) Census {
-	c := Census{}
-	for _, host := range hosts {
-		add := func(r role, within string, is bool) {
-			if is && within != "" {
-				c[group{r, within}] = append(c[group{r, within}], host.Name)
-			}
+// Update makes the census that of hosts. It looks only at those that are new to it, so a host must be replaced, never changed.
+func (c *Census) Update(hosts []*v1alpha1.SSHHost) {
+	if c.counted == nil {
+		c.counted, c.names = map[*v1alpha1.SSHHost][]group{}, map[group][]string{}
+	}
+	current := sets.New(hosts...)
+	for host := range c.counted {
+		if !current.Has(host) {
+			c.remove(host)
 		}
-		status, in, asleep := &host.Status, scopesOf(host), pool.Asleep(host)
-		add(roleMember, in.class, true)
-		add(roleAwake, in.shape, status.State == v1alpha1.HostAvailable && !pool.Withdrawn(host))
-		justWoken := status.State == v1alpha1.HostPending && pool.ReadyReason(status) == v1alpha1.ReasonProbing
-		add(roleWaking, in.shape, (status.State == v1alpha1.HostWaking || justWoken) && !pool.Withdrawn(host))
-		add(roleWokeSick, in.shape, wokeSick(status))
-		add(roleBusy, in.class, status.State == v1alpha1.HostWaking || status.State == v1alpha1.HostInstalling)
-		add(roleOnTest, in.zone, asleep && status.Power.Tested == "" && status.Power.BootID != "" && status.Power.Failure == nil && pool.AtRest(status.State))
-		add(roleLost, in.zone, pool.Stranded(host) && status.Power.Tested == "")
-		add(roleRelay, in.subnet, mayRelay(host))
-		add(roleNeedsRelay, in.subnet, asleep && needsRelay(host))
-		add(roleActsVia, pool.PowerVia(host), true)
-		add(roleSwitches, in.target, true)
-		add(roleHasUUID, in.uuid, true)
 	}
-	for _, names := range c {
-		slices.Sort(names)
+	for _, host := range hosts {
+		if _, known := c.counted[host]; !known {
+			c.add(host)
+		}
 	}
-	return c
+}
+
+func (c *Census) add(host *v1alpha1.SSHHost) {
+	c.counted[host] = groupsOf(host)
+	for _, g := range c.counted[host] {
+		at, _ := slices.BinarySearch(c.names[g], host.Name)
+		c.names[g] = slices.Insert(c.names[g], at, host.Name)
+	}
+}
+
+func (c *Census) remove(host *v1alpha1.SSHHost) {
+	for _, g := range c.counted[host] {
+		at, _ := slices.BinarySearch(c.names[g], host.Name)
+		if c.names[g] = slices.Delete(c.names[g], at, at+1); len(c.names[g]) == 0 {
+			delete(c.names, g)
+		}
+	}
+	delete(c.counted, host)
+}
+
+func groupsOf(host *v1alpha1.SSHHost) (groups []group) {
+	add := func(r role, within string, is bool) {
+		if is && within != "" {
+			groups = append(groups, group{r, within})
+		}
+	}
+	status, in, asleep := &host.Status, scopesOf(host), pool.Asleep(host)
+	add(roleMember, in.class, true)
+	add(roleAwake, in.shape, status.State == v1alpha1.HostAvailable && !pool.Withdrawn(host))
+	justWoken := status.State == v1alpha1.HostPending && pool.ReadyReason(status) == v1alpha1.ReasonProbing
+	add(roleWaking, in.shape, (status.State == v1alpha1.HostWaking || justWoken) && !pool.Withdrawn(host))
+	add(roleWokeSick, in.shape, wokeSick(status))
+	add(roleBusy, in.class, status.State == v1alpha1.HostWaking || status.State == v1alpha1.HostInstalling)
+	add(roleOnTest, in.zone, asleep && status.Power.Tested == "" && status.Power.BootID != "" && status.Power.Failure == nil && pool.AtRest(status.State))
+	add(roleLost, in.zone, pool.Stranded(host) && status.Power.Tested == "")
+	add(roleRelay, in.subnet, mayRelay(host))
+	add(roleNeedsRelay, in.subnet, asleep && needsRelay(host))
+	add(roleActsVia, pool.PowerVia(host), true)
+	add(roleSwitches, in.target, true)
+	add(roleHasUUID, in.uuid, true)
+	return groups
 }
 
 func wokeSick(status *v1alpha1.SSHHostStatus) bool {
@@ -124,16 +157,16 @@ func needsRelay(host *v1alpha1.SSHHost) bool {
 }
 
 // Around returns the peers of a host, which the census may know in an earlier state.
-func (c Census) Around(host *v1alpha1.SSHHost) Peers {
+func (c *Census) Around(host *v1alpha1.SSHHost) Peers {
 	count := func(r role, within string) int {
-		names := c[group{r, within}]
+		names := c.names[group{r, within}]
 		if _, own := slices.BinarySearch(names, host.Name); own {
 			return len(names) - 1
 		}
 		return len(names)
 	}
 	another := func(r role, within string) string {
-		for _, name := range c[group{r, within}] {
+		for _, name := range c.names[group{r, within}] {
 			if name != host.Name {
 				return name
 			}

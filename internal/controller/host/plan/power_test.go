@@ -104,7 +104,9 @@ func TestAHostThatHasJustWokenCountsTowardsTheMinimum(t *testing.T) {
 	woken.Probe, woken.ProbeDue = &Probe{Survey: runtime.Survey{MachineID: "m", BootID: "new"}}, true
 	s := Next(woken)
 	pool.SetState(woken.Host, now, s.State, s.Reason, s.Message)
-	if got := NewCensus([]*v1alpha1.SSHHost{woken.Host}).Around(sleeper.Host); s.Do != MarkOn || got.Awake+got.Waking != 1 {
+	var census Census
+	census.Update([]*v1alpha1.SSHHost{woken.Host})
+	if got := census.Around(sleeper.Host); s.Do != MarkOn || got.Awake+got.Waking != 1 {
 		t.Errorf("after %+v, the peers are %+v", s, got)
 	}
 }
