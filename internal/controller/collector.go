@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -12,6 +13,8 @@ import (
 // little gain. In a burst, Karpenter makes so much garbage that thrift would take half the CPU.
 const (
 	restingGCPercent, burstGCPercent = 20, 100
+	// leastGarbage is worth a collection, which scans the stacks of thousands of workers however small the heap is.
+	leastGarbage = 32 << 20
 	// afterglow bridges the times in a burst when Karpenter computes and sends nothing.
 	afterglow = 30 * time.Second
 )
@@ -24,7 +27,7 @@ func paceCollector(ctx context.Context, inBurst func() bool) {
 		if inBurst() {
 			lastBurst = time.Now()
 		}
-		percent := restingGCPercent
+		percent := thriftyPercent(liveHeap())
 		if time.Since(lastBurst) < afterglow {
 			percent = burstGCPercent
 		}
@@ -33,4 +36,15 @@ func paceCollector(ctx context.Context, inBurst func() bool) {
 			debug.SetGCPercent(percent)
 		}
 	}, time.Second)
+}
+
+// thriftyPercent goes in steps of ten, so that it seldom changes.
+func thriftyPercent(live uint64) int {
+	return int(min(max(10*leastGarbage/max(live, 1)*10, restingGCPercent), burstGCPercent))
+}
+
+func liveHeap() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }

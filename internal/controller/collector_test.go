@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
@@ -11,6 +12,9 @@ import (
 
 func TestTheCollectorIsThriftyExceptInABurst(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(77))
+	connections := make([]byte, 10*leastGarbage)
+	defer runtime.KeepAlive(connections)
+	runtime.GC()
 	synctest.Test(t, func(t *testing.T) {
 		var inBurst atomic.Bool
 		go paceCollector(t.Context(), inBurst.Load)
@@ -32,4 +36,12 @@ func TestTheCollectorIsThriftyExceptInABurst(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestThriftGrowsWithTheHeap(t *testing.T) {
+	for mib, want := range map[uint64]int{0: 100, 16: 100, 32: 100, 64: 50, 100: 30, 160: 20, 4000: 20} {
+		if got := thriftyPercent(mib << 20); got != want {
+			t.Errorf("with %d MiB in use, GOGC is %d, want %d", mib, got, want)
+		}
+	}
 }

@@ -113,12 +113,6 @@ func BenchmarkTrouble(b *testing.B) {
 
 	edited := time.Now()
 	f.editSecret()
-	f.Await(func() error {
-		if slices.ContainsFunc(f.hosts, func(h *simpool.Host) bool { return !slices.ContainsFunc(h.Tally().Connected, edited.Before) }) {
-			return errors.New("not every host has been logged in to again")
-		}
-		return nil
-	})
 	report("secret_edit_peak_logins", f.peakLogins(edited), 100, "in any one second, of 1000")
 
 	f.controller.Stop(syscall.SIGKILL)
@@ -142,14 +136,21 @@ func BenchmarkTrouble(b *testing.B) {
 	report("silent_probe_gap_s", longestGap(healthy[2*rounds:], silenced).Seconds(), probeInterval.Seconds()+1, "the longest of any healthy host")
 }
 
-// editSecret gives the SSH Secret the key of every host.
+// editSecret gives the SSH Secret the key of every host, and waits until each has been logged in to again.
 func (f *fleet) editSecret() {
+	edited := time.Now()
 	var knownHosts strings.Builder
 	for _, h := range f.hosts {
 		knownHosts.WriteString(h.KnownHost())
 	}
 	f.Check(f.Admin.Patch(f.b.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: simpool.Secret}},
 		client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"stringData": {"knownHosts": %q}}`, &knownHosts))))
+	f.Await(func() error {
+		if slices.ContainsFunc(f.hosts, func(h *simpool.Host) bool { return !slices.ContainsFunc(h.Tally().Connected, edited.Before) }) {
+			return errors.New("not every host has been logged in to again")
+		}
+		return nil
+	})
 }
 
 // cycle times how long each host in turn takes to join for a new claim, and to leave when that is deleted.
