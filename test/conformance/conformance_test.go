@@ -110,6 +110,7 @@ func (s shard) runSimulated(t *testing.T, suite suite) {
 	p.Run("kube-scheduler")
 	p.Run("kube-controller-manager")
 	p.RunPods()
+	p.DeletesNodes() // The suite does, after each spec.
 	class := &v1alpha1.SSHNodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	check(t, p.Admin.Delete(t.Context(), class))
 	p.Await(func() error {

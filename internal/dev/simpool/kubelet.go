@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/kpssh/karpenter-provider-ssh/internal/pool"
 )
 
 const (
@@ -124,12 +128,37 @@ func (h *Host) stopKubelet() {
 	if h.node == "" {
 		return
 	}
-	if h.nodeNow() != h.node {
+	if h.nodeNow() != h.node && h.pool.answersFor(h.node) {
 		h.object("its Node was deleted under the running kubelet")
 	}
 	h.silence()
 	h.pool.kubelets.Delete(h.Name)
 	h.node = ""
+}
+
+// DeletesNodes is for a test that deletes Nodes itself, at any moment. A kubelet cannot register with
+// a finalizer, so the controller then answers only for the Nodes that it has had the time to give one.
+func (p *Pool) DeletesNodes() {
+	p.tb.Helper()
+	var held sync.Map
+	nodes, err := p.informers.GetInformer(p.tb.Context(), &corev1.Node{})
+	p.Check(err)
+	_, err = nodes.AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(_, object any) {
+		if node := object.(*corev1.Node); slices.Contains(node.Finalizers, pool.Finalizer) {
+			held.Store(node.UID, nil)
+		}
+	}})
+	p.Check(err)
+	p.held.Store(&held)
+}
+
+func (p *Pool) answersFor(node types.UID) bool {
+	held := p.held.Load()
+	if held == nil {
+		return true
+	}
+	_, was := held.Load(node)
+	return was
 }
 
 // checkReleased is called when the controller has stopped the kubelet.

@@ -66,6 +66,9 @@ type Pool struct {
 	hosts, machines, connections, probes atomic.Int64
 	// kubelets has the names of the hosts whose kubelets run.
 	kubelets sync.Map
+	// held has the UIDs of the Nodes that have had the provider's finalizer. It is nil unless the test deletes Nodes.
+	held      atomic.Pointer[sync.Map]
+	informers cache.Informers
 }
 
 // Start returns a pool with no hosts and no controller, and the SSHNodeClass
@@ -94,7 +97,7 @@ func Start(tb testing.TB, profile v1alpha1.ProfileReference) *Pool {
 	p.Check(err)
 	go informers.Start(ctx) //nolint:errcheck // It fails only if it has been started.
 	informers.WaitForCacheSync(ctx)
-	p.Cache = informers
+	p.Cache, p.informers = informers, informers
 
 	p.Check(p.Admin.Create(ctx, &corev1.Secret{ObjectMeta: inPool(Secret), Data: map[string][]byte{"privateKey": p.makeKeys()}}))
 	p.Check(p.Admin.Create(ctx, &corev1.Secret{
