@@ -51,6 +51,8 @@ type state struct {
 	// running and enabled are the kubelet's; node is the Node that it registered.
 	running, enabled bool
 	node             types.UID
+	// unconfigured says that the kubelet has no kubeconfig, so that it is no member even while it is on.
+	unconfigured bool
 	// given is what the last install or join was told.
 	given profile.Context
 	// calls lists the changes made, such as "join fake@1.0.0"; probes counts surveys, answered or not.
@@ -245,11 +247,11 @@ func (l *link) Survey(ctx context.Context, d profile.Declaration) (survey runtim
 	l.dial().change(func(s *state) { s.probes++ })
 	err = l.do(ctx, "read survey", func(s *state) error {
 		survey = s.survey
-		if !s.off() {
+		if !s.off() && !s.unconfigured {
 			survey.Agents = append(slices.Clone(survey.Agents), kubelet)
-			if slices.Contains(d.Units, kubelet) {
-				survey.UnitsOn = []string{kubelet}
-			}
+		}
+		if !s.off() && slices.Contains(d.Units, kubelet) {
+			survey.UnitsOn = []string{kubelet}
 		}
 		survey.MissingKeeps = slices.DeleteFunc(slices.Clone(d.Keeps), func(path string) bool { return s.files[path] })
 		return nil

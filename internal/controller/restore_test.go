@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -206,4 +207,26 @@ func TestHostsLeaveAfterTheirRevisionAndClassAreLost(t *testing.T) {
 	}
 	restored.wantCalls(a, "install 1.0.0", "leave 1.0.0", "join 1.0.0", "leave 1.0.0")
 	lost.wantCalls(b, "install 1.0.0", "leave 1.0.0", "join 1.0.0", "switch off")
+}
+
+func TestUnmarkedHostIsUntouchedAfterItsInstallIsCutOffAndTheRevisionLost(t *testing.T) {
+	s := alone(t)
+	s.addClass()
+	m := s.addHost("a", func(st *state) {
+		st.enabled, st.unconfigured = true, true
+		st.fails = func(ctx context.Context, call string) error {
+			if call == "read refusals" {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		}
+	})
+	s.awaitHost(m, v1alpha1.HostInstalling, "Installing")
+	check(t, running.stop())
+	s.delete(&corev1.ConfigMap{ObjectMeta: s.meta(namespace, "")})
+	s.deleteRevisions()
+	s.forceDelete(s.class())
+	restart(t)
+	s.wantUntouched(m)
+	s.awaitHost(m, v1alpha1.HostPending, "NoNodeClass")
 }

@@ -69,7 +69,7 @@ func (p *pass) look(ctx context.Context, prof *runtime.Profile) *plan.Probe {
 	if prof != nil {
 		declaration = prof.Declaration()
 	}
-	found := &plan.Probe{Units: declaration.Units}
+	found := &plan.Probe{Units: declaration.Units, RevisionLost: prof == nil || prof.Digest() != p.facts.LeaveRevision()}
 	found.Survey, found.Err = p.survey(ctx, declaration)
 	found.Time = time.Now()
 	f := p.facts

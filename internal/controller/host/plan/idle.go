@@ -70,7 +70,7 @@ func whileOwn(f Facts) Step {
 		return awaitLease(f, v1alpha1.HostUnhealthy)
 	case f.reclaiming() && f.Release == nil && !f.deleting():
 		return towardsAvailable(f) // It waits for the profile that it is to leave with.
-	case status.LeaveOwed && status.InstallBaseline == Baseline(f.Probe.Survey):
+	case status.LeaveOwed && installChangedNothing(f):
 		return Step{Do: Settle}
 	case owed && member(f) != "" && f.Node != nil:
 		return putOut(f, v1alpha1.ReasonZombie, "the host has a pending leave, and is still Node "+f.Node.Name)
@@ -92,6 +92,13 @@ func whileOwn(f Facts) Step {
 		return withUpkeep(f, inMaintenance(f))
 	}
 	return withUpkeep(f, towardsAvailable(f))
+}
+
+// installChangedNothing reports whether an unfinished install has left the machine as it was. The baseline is
+// of its own profile's units, so without that profile only the mark tells, which precedes a change to a file or unit.
+func installChangedNothing(f Facts) bool {
+	baseline, survey := f.Host.Status.InstallBaseline, &f.Probe.Survey
+	return baseline != "" && (baseline == Baseline(*survey) || f.Probe.RevisionLost && survey.Marks.Cluster == "")
 }
 
 // undisturbed reports whether a host was Available and nothing in the cluster says otherwise.

@@ -30,6 +30,8 @@ type Probe struct {
 	Survey runtime.Survey
 	// Units are those of the profile that was asked, or nil if there was none.
 	Units []string
+	// RevisionLost says that the host's own profile is gone, so that the class's was asked, or none.
+	RevisionLost bool
 	// Member is the zombie check's reason to call the host a member.
 	Member string
 	// UnreachableAPI is why the machine cannot reach the API server.
