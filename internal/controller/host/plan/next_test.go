@@ -46,6 +46,7 @@ func unprobed(f *Facts)       { f.Probe, f.ProbeDue = nil, true }
 func restarted(f *Facts)      { f.Probe, f.ProbeDue, f.Settling = nil, true, true }
 func isMember(f *Facts)       { f.Probe.Member = "the kubelet runs" }
 func unitOn(f *Facts)         { f.Probe.Survey.UnitsOn = []string{"containerd.service"} }
+func revisionLost(f *Facts)   { f.Probe.RevisionLost = true }
 func hasContainer(f *Facts)   { f.Probe.Survey.Containers = 1 }
 func owes(f *Facts)           { f.Host.Status.LeaveOwed = true }
 func deleted(f *Facts)        { f.Host.DeletionTimestamp = ago(0) }
@@ -89,6 +90,8 @@ func failed(phase, inputs string, retryIn time.Duration) given {
 func rebooting(since time.Duration) given {
 	return func(f *Facts) { f.Host.Status.Reboot = &v1alpha1.Reboot{Since: ago(since), Sent: true} }
 }
+
+func installCutOff(f *Facts) { Begin(*f, Step{Do: Install}, f.Host) }
 
 func claimed(f *Facts) {
 	f.Host.Status.State, f.Host.Status.ProviderID = v1alpha1.HostClaimed, "id"
@@ -154,6 +157,12 @@ func TestNext(t *testing.T) {
 		"owed leave, check fails":     {all(owes, checkFails), Leave, ""},
 		"owed leave, machine swapped": {all(owes, unmarked, isMember), Wait, "Unhealthy ForeignMember"},
 		"owed leave, other's mark":    {all(owes, func(f *Facts) { f.Probe.Survey.Marks.Cluster = "theirs" }), Wait, "Unhealthy ForeignCluster"},
+
+		"install cut off":                    {all(fresh, unitOn, installCutOff), Settle, ""},
+		"install cut off, a unit came on":    {all(fresh, installCutOff, unitOn), Leave, "Leaving LeaveOwed"},
+		"install cut off, other units asked": {all(fresh, installCutOff, revisionLost, unitOn), Settle, ""},
+		"the same on a marked host":          {all(installCutOff, revisionLost, unitOn), Leave, "Leaving LeaveOwed"},
+		"owed leave, mark and revision lost": {all(owes, unmarked, revisionLost), Leave, "Leaving LeaveOwed"},
 
 		"zombie with a Node":             {all(isMember, hasNode, hasPods), Leave, "Leaving Zombie"},
 		"zombie with no Node":            {isMember, Leave, "Leaving Zombie"},
