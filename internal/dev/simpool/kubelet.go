@@ -141,7 +141,7 @@ func (h *Host) stopKubelet() {
 func (p *Pool) DeletesNodes() {
 	p.tb.Helper()
 	var held sync.Map
-	nodes, err := p.informers.GetInformer(p.tb.Context(), &corev1.Node{})
+	nodes, err := p.Cache.GetInformer(p.tb.Context(), &corev1.Node{})
 	p.Check(err)
 	_, err = nodes.AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(_, object any) {
 		if node := object.(*corev1.Node); slices.Contains(node.Finalizers, pool.Finalizer) {

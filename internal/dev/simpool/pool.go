@@ -50,7 +50,7 @@ const Secret = "pool"
 type Pool struct {
 	*apiserver.Server
 	// Cache reads what a watch has seen, which spares the API server.
-	Cache client.Reader
+	Cache cache.Cache
 	// LeaseDuration is that of the kubelets, which renew four times as often. Set it before adding hosts.
 	LeaseDuration time.Duration
 	// AdminConfig is the path of a kubeconfig.
@@ -67,8 +67,7 @@ type Pool struct {
 	// kubelets has the names of the hosts whose kubelets run.
 	kubelets sync.Map
 	// held has the UIDs of the Nodes that have had the provider's finalizer. It is nil unless the test deletes Nodes.
-	held      atomic.Pointer[sync.Map]
-	informers cache.Informers
+	held atomic.Pointer[sync.Map]
 }
 
 // Start returns a pool with no hosts and no controller, and the SSHNodeClass
@@ -97,7 +96,7 @@ func Start(tb testing.TB, profile v1alpha1.ProfileReference) *Pool {
 	p.Check(err)
 	go informers.Start(ctx) //nolint:errcheck // It fails only if it has been started.
 	informers.WaitForCacheSync(ctx)
-	p.Cache, p.informers = informers, informers
+	p.Cache = informers
 
 	p.Check(p.Admin.Create(ctx, &corev1.Secret{ObjectMeta: inPool(Secret), Data: map[string][]byte{"privateKey": p.makeKeys()}}))
 	p.Check(p.Admin.Create(ctx, &corev1.Secret{
