@@ -113,6 +113,22 @@ func TestNodeClaimWithoutStatusKeepsItsHost(t *testing.T) {
 	s.wantCalls(spare, "install 1.0.0", "leave 1.0.0")
 }
 
+func TestTokenIsRevokedWhenAClaimIsRestoredDuringItsJoin(t *testing.T) {
+	s := parallel(t)
+	m := s.warm(1)[0]
+	m.change(nowhere)
+	claim := s.addClaim("claim")
+	s.awaitHost(m, v1alpha1.HostClaimed, "Registering")
+	s.await("the claim is launched", func() bool { return s.claim(claim.Name).Status.ProviderID != "" })
+	s.wantTokens(m, 1)
+	status := s.host(m).Status
+	status.ProviderID = ""
+	s.setStatus(m, status)
+	s.awaitEvent(m.name, "Restored", claim.Name)
+	s.delete(claim)
+	s.awaitOut(m)
+}
+
 func TestPinOfAHostInUseOutlastsItsStatus(t *testing.T) {
 	s := parallel(t)
 	m, _ := s.joined()

@@ -72,7 +72,10 @@ func (w *world) reconcile(h *host) bool {
 	if w.tells && (s.Do != plan.Wait || s.Reason != "" && s.Reason != pool.ReadyReason(&h.object.Status)) {
 		w.tell("  %s: %s %s %s %s", h.name, s.Do, s.State, s.Reason, s.Message)
 	}
-	p.take(s)
+	token := h.token()
+	if p.take(s); token != "" && h.token() == "" && s.Do != plan.RevokeToken {
+		w.breaks("a token is forgotten while it is valid: by %s, in %s", h.name, s.Do)
+	}
 	if h.object != nil && h.object.Status.VoidInstallKey != "" {
 		h.voided[h.object.Status.VoidInstallKey] = true
 	}

@@ -95,7 +95,7 @@ func (w *world) unsettled() string {
 		status := &h.object.Status
 		shared := slices.ContainsFunc(w.hosts, func(other *host) bool { return other.name == status.DuplicateOf && other.address == h.address })
 		switch {
-		case status.ClaimRef != nil && status.ClaimRef.TokenID != "":
+		case h.token() != "":
 			return h.name + " has a token"
 		case status.State != v1alpha1.HostUnhealthy && (status.Reboot != nil || status.TestJoinOwed || pool.OpenUpkeep(h.object) != nil):
 			return h.name + " owes a reboot, a test join or the end of its upkeep"

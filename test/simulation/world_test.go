@@ -97,6 +97,14 @@ type host struct {
 	session
 }
 
+// token returns the ID of the bootstrap token that the status knows of, or "".
+func (h *host) token() string {
+	if h.object == nil || h.object.Status.ClaimRef == nil {
+		return ""
+	}
+	return h.object.Status.ClaimRef.TokenID
+}
+
 type session struct {
 	probe     *plan.Probe
 	nextProbe time.Time

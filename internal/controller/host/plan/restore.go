@@ -50,9 +50,10 @@ func (f Facts) providerIDOf(claim *karpv1.NodeClaim) string {
 
 // restoreClaim comes before any probe, so that the first connection has the pins of the last.
 func restoreClaim(f Facts, status *v1alpha1.SSHHostStatus) {
-	claim := f.LostClaim()
+	claim, replaced := f.LostClaim(), cmp.Or(status.ClaimRef, &v1alpha1.ClaimReference{})
 	status.ClaimRef = &v1alpha1.ClaimReference{
 		Name: claim.Name, UID: claim.UID, ClaimedAt: claim.CreationTimestamp,
+		TokenID:      replaced.TokenID, // Nothing else knows of the token, to revoke it.
 		InstanceType: claim.Labels[corev1.LabelInstanceTypeStable], Zone: claim.Labels[corev1.LabelTopologyZone], CapacityType: claim.Labels[pool.LabelCapacityType],
 	}
 	status.NodeClass, status.ProviderID = claim.Spec.NodeClassRef.Name, f.providerIDOf(claim)
