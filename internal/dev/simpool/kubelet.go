@@ -163,14 +163,23 @@ func (p *Pool) answersFor(node types.UID) bool {
 
 // checkReleased is called when the controller has stopped the kubelet.
 func (h *Host) checkReleased() {
+	// The cache may be behind, so it only narrows what is read. A fleet that leaves cannot list all claims for each host.
+	var narrowed []client.ListOption
+	if seen := h.claims(h.pool.Cache); len(seen) == 1 {
+		narrowed = append(narrowed, client.MatchingFields{metav1.ObjectNameField: seen[0].Name})
+	}
+	if slices.ContainsFunc(h.claims(h.pool.Admin, narrowed...), func(c karpv1.NodeClaim) bool { return c.DeletionTimestamp == nil }) {
+		h.object("its kubelet was stopped while a NodeClaim wants it as %s", h.startedAs)
+	}
+}
+
+// claims returns the NodeClaims that have the providerID that the kubelet last started with.
+func (h *Host) claims(reader client.Reader, options ...client.ListOption) []karpv1.NodeClaim {
 	var claims karpv1.NodeClaimList
-	id := h.startedAs
-	if err := h.pool.Admin.List(h.pool.tb.Context(), &claims); err != nil {
+	if err := reader.List(h.pool.tb.Context(), &claims, options...); err != nil {
 		h.object("listing NodeClaims: %v", err)
 	}
-	if slices.ContainsFunc(claims.Items, func(c karpv1.NodeClaim) bool { return c.Status.ProviderID == id && c.DeletionTimestamp == nil }) {
-		h.object("its kubelet was stopped while a NodeClaim wants it as %s", id)
-	}
+	return slices.DeleteFunc(claims.Items, func(c karpv1.NodeClaim) bool { return c.Status.ProviderID != h.startedAs })
 }
 
 // checkClaim is called after each change that the controller has made.
