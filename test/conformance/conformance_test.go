@@ -92,11 +92,13 @@ func TestRegressionSuite(t *testing.T) {
 func (s shard) runInLab(t *testing.T, suite suite) {
 	p := startPool(t, s.hosts)
 	suite.run(t, s.specs, []string{"KUBECONFIG=" + labtest.Kubeconfig(t, p.Lab)}, classFlag(t, "lab.yaml"), "--ginkgo.focus="+s.focus, "--ginkgo.v")
+	if err := p.Await(t.Context(), allOut(p)...); err != nil {
+		t.Error(err)
+	}
 	if t.Failed() {
 		log, _ := p.ControllerLog(t.Context()) // The failure is reported already.
 		t.Log("the controller's log:\n" + log)
 	}
-	check(t, p.Await(t.Context(), allOut(p)...))
 }
 
 // runSimulated is for the specs that need more hosts than a lab has room for, or ones of a given size or architecture.
