@@ -163,6 +163,7 @@ func BenchmarkBurstGrowth(b *testing.B) {
 		alone(b, fmt.Sprint(size), func(b *testing.B) {
 			b.Helper()
 			f := newFleet(b, size).schedule(nodePool)
+			defer f.logWritesSince(f.writes())
 			took = f.burst(size, largePod, f.allInUse)
 		})
 		return took

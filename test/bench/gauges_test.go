@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	dto "github.com/prometheus/client_model/go"
@@ -27,19 +29,32 @@ func (f *fleet) usage() (u usage) {
 	return u
 }
 
-// hostWrites counts the requests to change an SSHHost that the API server has had, even those that changed nothing.
-func (f *fleet) hostWrites() (writes float64) {
+// writes counts, by resource, the requests for a change that the API server has had, even those that changed nothing.
+func (f *fleet) writes() map[string]float64 {
 	page, err := discovery.NewDiscoveryClientForConfigOrDie(f.Config).RESTClient().Get().AbsPath("/metrics").DoRaw(f.b.Context())
 	f.Check(err)
+	writes := map[string]float64{}
 	for _, series := range f.series(string(page), "apiserver_request_total") {
-		if verb := label(series, "verb"); label(series, "resource") == "sshhosts" && verb != "GET" && verb != "LIST" && verb != "WATCH" {
-			writes += series.GetCounter().GetValue()
+		if verb := label(series, "verb"); verb != "GET" && verb != "LIST" && verb != "WATCH" {
+			writes[label(series, "resource")] += series.GetCounter().GetValue()
 		}
 	}
-	if writes == 0 {
+	if writes["sshhosts"] == 0 {
 		f.b.Fatal("not even the creation of the SSHHosts was counted")
 	}
 	return writes
+}
+
+func (f *fleet) hostWrites() float64 { return f.writes()["sshhosts"] }
+
+// logWritesSince says what the API server was asked to change for each host, which shows whose work outgrows the fleet.
+func (f *fleet) logWritesSince(before map[string]float64) {
+	now := f.writes()
+	for _, resource := range slices.Sorted(maps.Keys(now)) {
+		if each := (now[resource] - before[resource]) / float64(len(f.hosts)); each >= 0.5 {
+			f.b.Logf("%.1f writes of %s for each host", each, resource)
+		}
+	}
 }
 
 // provisionings counts the times that Karpenter has looked for nodes for pending pods.
